@@ -1,0 +1,1 @@
+"""The algorithms: sequence index, neighbors, SeqDMF, the ranker and evaluation."""

@@ -1,0 +1,1 @@
+"""The live path: event schemas, topics, the Faust worker and the Redis store."""

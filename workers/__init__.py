@@ -1,0 +1,1 @@
+"""What people start: the commands, the trainer, the HTTP API and the local stack."""
