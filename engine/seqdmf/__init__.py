@@ -1,0 +1,1 @@
+"""SeqDMF: deep matrix factorization, with users pulled toward their LCS neighbors."""
