@@ -1,0 +1,1 @@
+"""Kafka, Redis and the workers as child processes on this machine."""
