@@ -31,11 +31,11 @@ class RankingConfig(BaseModel):
         None,
         ge=0,
         allow_inf_nan=False,
-        description="How far two ratings may differ and still match. Default: a fifth of the scale.",
+        description="How far apart two ratings may be and match. Default: a fifth of the scale.",
     )
     sequence_order: Literal["time", "catalog"] = Field(
         "time",
-        description="The order that LCS compares in: each user's own, or one for the whole catalog.",
+        description="The order that LCS compares in: each user's own, or one for the catalog.",
     )
     exact_neighbors: bool = Field(
         False, description="Compare whole histories with every rater. Slower on large data."
