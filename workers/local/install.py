@@ -6,9 +6,11 @@ import hashlib
 import os
 import re
 import shutil
+import ssl
 import subprocess
+import warnings
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,6 +22,7 @@ from engine.errors import SeqrecError
 from workers.local.process import Child
 
 POM = Path(__file__).with_name("pom.xml")
+COPY_GOAL = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 
 # In the C locale, Java cannot open a path that is not ASCII.
 JAVA_ENV = {"LC_ALL": "C.UTF-8"}
@@ -42,9 +45,8 @@ def kafka_jars() -> Path:
     digest = hashlib.sha256(POM.read_bytes()).hexdigest()[:12]
     folder = user_cache_path("seqrec") / f"kafka-{digest}"
     if not _complete(folder):
-        mvn = shutil.which("mvn") or _conda_package("maven", ">=3.8,<4") / "bin/mvn"
-        java_home = java().resolve().parents[1]
-        install(folder, "Kafka", lambda scratch: _copy_jars(mvn, java_home, folder, scratch))
+        mvn = shutil.which("mvn") or _conda_package("maven", ">=3.8,<4", alone=True) / "bin/mvn"
+        install(folder, "Kafka", partial(_copy_jars, mvn, java(), folder))
     return folder
 
 
@@ -94,29 +96,50 @@ def _on_path(name: str, major_version: str, oldest: int) -> Path | None:
     return Path(program).absolute() if version and int(version[1]) >= oldest else None
 
 
-def _conda_package(name: str, versions: str) -> Path:
+def _conda_package(name: str, versions: str, alone: bool = False) -> Path:
+    """The prefix of a conda-forge package; `alone` leaves out what it depends on."""
     prefix = user_cache_path("seqrec") / name
-    spec = f"{name} {versions}"
-    install(prefix, name, lambda scratch: asyncio.run(_create_prefix(spec, prefix, scratch)))
+
+    async def create(scratch: Path) -> None:
+        import rattler
+
+        records = await rattler.solve(
+            ["conda-forge"],
+            [f"{name} {versions}"],
+            gateway=rattler.Gateway(cache_dir=scratch),
+            virtual_packages=rattler.VirtualPackage.detect(),
+        )
+        wanted = [record for record in records if not alone or record.name.normalized == name]
+        await rattler.install(wanted, prefix, cache_dir=scratch, show_progress=False)
+
+    install(prefix, name, lambda scratch: asyncio.run(create(scratch)))
     return prefix
 
 
-async def _create_prefix(spec: str, prefix: Path, scratch: Path) -> None:
-    import rattler
-
-    records = await rattler.solve(
-        ["conda-forge"],
-        [spec],
-        gateway=rattler.Gateway(cache_dir=scratch),
-        virtual_packages=rattler.VirtualPackage.detect(),
-    )
-    await rattler.install(records, prefix, cache_dir=scratch, show_progress=False)
-
-
-def _copy_jars(mvn: str | Path, java_home: Path, folder: Path, scratch: Path) -> None:
+def _copy_jars(mvn: str | Path, java: Path, folder: Path, scratch: Path) -> None:
     shutil.copy(POM, scratch)
     options = ["--batch-mode", "--quiet", "--strict-checksums", "-Dmaven.repo.local=repository"]
-    argv = [mvn, *options, "dependency:copy-dependencies", "-DoutputDirectory=.."]
-    path = f"{java_home / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    if java.is_relative_to(folder.parent):
+        options += _system_trust(scratch)
+    path = os.pathsep.join([str(java.parent), *os.get_exec_path()])
     env = {**JAVA_ENV, "JAVA_HOME": "", "PATH": path}
+    argv = [mvn, *options, COPY_GOAL, "-DoutputDirectory=.."]
     Child("Maven", argv, folder / "maven.log", env, cwd=scratch).run()
+
+
+def _system_trust(scratch: Path) -> list[str]:
+    """Options that make Java trust the machine's certificate authorities.
+
+    Conda's Java knows only the public ones, so it fails behind a company's proxy.
+    """
+    from cryptography import x509
+    from cryptography.hazmat.primitives.serialization import NoEncryption, pkcs12
+
+    bundle = ssl.get_default_verify_paths().cafile
+    if bundle is None:
+        return []
+    with warnings.catch_warnings(action="ignore"):  # Some old roots bend the standard.
+        authorities = x509.load_pem_x509_certificates(Path(bundle).read_bytes())
+        entries = [pkcs12.PKCS12Certificate(authority, None) for authority in authorities]
+    (scratch / "trust.p12").write_bytes(pkcs12.serialize_java_truststore(entries, NoEncryption()))
+    return ["-Djavax.net.ssl.trustStore=trust.p12"]

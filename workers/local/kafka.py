@@ -25,6 +25,9 @@ SETTINGS = {
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
     "group.coordinator.append.linger.ms": 0,
+    # After a crash, the node cannot register again until its old session has run out.
+    "broker.session.timeout.ms": 3000,
+    "broker.heartbeat.interval.ms": 500,
     "num.network.threads": 2,
     "num.io.threads": 4,
     "log.cleaner.dedupe.buffer.size": 32 * 2**20,
@@ -34,6 +37,7 @@ JVM_OPTIONS = [
     "-Xms128m",
     "-Xmx512m",
     "-XX:+UseSerialGC",
+    # On a few cores, the optimizing compiler costs more time and latency than it wins back.
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
@@ -108,7 +112,7 @@ class KafkaServer(Server):
         # A properties file takes the same escapes as a JSON string.
         lines = [f"{key}={json.dumps(str(value))[1:-1]}\n" for key, value in self.settings.items()]
         (self.folder / "server.properties").write_text("".join(lines))
-        jvm = [install.java(), *JVM_OPTIONS, "-cp", install.kafka_jars() / "*"]
+        jvm = [str(install.java()), *JVM_OPTIONS, "-cp", f"{install.kafka_jars()}/*"]
         if not (self.folder / "data/meta.properties").exists():
             options = ["--config", "server.properties", "--cluster-id", self.quorum.cluster_id]
             argv = [*jvm, "kafka.tools.StorageTool", "format", *options]

@@ -30,6 +30,7 @@ class RedisServer(Server):
     ) -> None:
         super().__init__("Redis", folder, port)
         self.url = f"redis://{self.address}/0"
+        self.env = {"LC_ALL": "C"}  # Redis refuses to start in a locale that is not installed.
         self.settings = {"port": port, **SETTINGS, **(settings or {})}
         self.sentinel = sentinel
 
