@@ -1,0 +1,33 @@
+"""Array types, and growth, as the kernels use them."""
+
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from engine.compiled import kernel
+
+Floats: TypeAlias = NDArray[np.float32]
+Numbers: TypeAlias = NDArray[np.int32]
+Longs: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+Records: TypeAlias = NDArray[Any]
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+@kernel
+def grown(array: Array, size: int) -> Array:
+    """`array`, or a zero-padded copy if it is shorter than `size`."""
+    if size <= len(array):
+        return array
+    longer: Any = np.zeros(size + size // 4, array.dtype)
+    for place in range(len(array)):
+        longer[place] = array[place]
+    return longer  # type: ignore[no-any-return]
+
+
+@kernel
+def ascending(keys: Longs) -> Longs:
+    """The order that sorts `keys`. One kernel, since each use of `argsort` is slow to compile."""
+    return np.argsort(keys, kind="mergesort")

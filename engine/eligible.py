@@ -1,0 +1,67 @@
+"""Which items a list may hold, and the most popular of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.arrays import Flags, Longs, Numbers, Records
+from engine.compiled import kernel
+from engine.index import AVAILABLE, WITHDRAWN, Index
+from engine.selection import best, key_of, number_in, sort_descending
+
+
+class Filter(NamedTuple):
+    restricted: bool  # whether `allowed` applies
+    allowed: Flags
+    excluded: Longs
+
+
+@kernel
+def blocked_for(index: Index, rules: Filter, history: Records, now: int) -> Flags:
+    """By item, whether it has to stay out of this list."""
+    catalog, allowed = index.catalog, rules.allowed
+    blocked = np.empty(index.item_count, np.bool_)
+    for item in range(len(blocked)):
+        blocked[item] = catalog[item] == WITHDRAWN
+    if rules.restricted:
+        for item in range(len(blocked)):
+            blocked[item] |= item >= len(allowed) or not allowed[item]
+    for item in rules.excluded:
+        if 0 <= item < len(blocked):
+            blocked[item] = True
+    for entry in history:
+        blocked[entry["item"]] |= now // 1000 < entry["hidden_until"]
+    return blocked
+
+
+@kernel
+def most_popular(index: Index, blocked: Flags, count: int) -> Longs:
+    """Keys of the top items: trending, then popular of old, then any others that are known."""
+    trending, keys, found = index.trending, np.empty(count, np.int64), 0
+    for key in trending.hot[: trending.hot_count]:
+        if found == count:
+            return keys
+        keys[found] = key
+        found += not blocked[number_in(key)]
+    keys, found = np.empty(len(blocked), np.int64), 0
+    items, spans, catalog = trending.items, index.postings.spans, index.catalog
+    for item in range(len(blocked)):
+        if not blocked[item] and (spans[item]["length"] or catalog[item] == AVAILABLE):
+            keys[found] = max(items[item]["key"], key_of(np.float32(0), item))
+            found += 1
+    return sort_descending(best(keys[:found], count))
+
+
+@kernel
+def unrated(index: Index, blocked: Flags, draw: int, count: int) -> Numbers:
+    """Up to `count` catalog items that nobody has rated, from a place that `draw` decides."""
+    items, found = np.empty(len(blocked), np.int32), 0
+    spans, catalog = index.postings.spans, index.catalog
+    for item in range(len(blocked)):
+        if catalog[item] == AVAILABLE and spans[item]["length"] == 0 and not blocked[item]:
+            items[found] = item
+            found += 1
+    chosen = np.empty(min(count, found), np.int32)
+    for place in range(len(chosen)):
+        chosen[place] = items[(draw + place) % found]
+    return chosen

@@ -1,0 +1,103 @@
+"""Sixteen float32 as one value in a kernel, which LLVM maps to whatever SIMD the CPU has.
+
+Numba vectorizes long loops only. Votes and the ranker's layers are many short ones.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+WIDTH = 16
+
+_VECTOR = ir.VectorType(ir.FloatType(), WIDTH)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_LANES = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    row = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [row])
+
+
+def _load(_: Any, array: Any, row: Any) -> Any:
+    """`load(array, row)`: that row of a contiguous float32 array, taken as rows of sixteen."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_address(context, builder, signature, arguments), align=4)
+
+    return _LANES(array, row), generate
+
+
+def _store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+
+    return types.none(array, row, lanes), generate
+
+
+def _spread(_: Any, number: Any) -> Any:
+    """`spread(number)`: the number in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        value = context.cast(builder, arguments[0], number, types.float32)
+        first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+    return _LANES(number), generate
+
+
+def _larger(_: Any, left: Any, right: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments), *arguments)
+
+    return _LANES(left, right), generate
+
+
+def _rough_log2(_: Any, lanes: Any) -> Any:
+    """A positive float's bits, read as a number: exact at powers of two and straight between."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(32), WIDTH))
+        scaled = builder.fmul(builder.sitofp(bits, _VECTOR), _VECTOR([2.0**-23] * WIDTH))
+        return builder.fsub(scaled, _VECTOR([127.0] * WIDTH))
+
+    return _LANES(lanes), generate
+
+
+def _define(operation: Callable[..., Any], instruction: str) -> None:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return getattr(builder, instruction)(*arguments, flags=["contract"])
+
+    type_callable(operation)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+    lower_builtin(operation, _LANES, _LANES)(generate)
+
+
+_define(operator.add, "fadd")
+_define(operator.mul, "fmul")
+load, store, spread = intrinsic(_load), intrinsic(_store), intrinsic(_spread)
+larger, rough_log2 = intrinsic(_larger), intrinsic(_rough_log2)
+
+
+def _bit_count(instruction: str) -> Any:
+    def typer(_: Any, word: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            zero_is_undefined = [ir.IntType(1)(0)] if instruction == "ctlz" else []
+            return getattr(builder, instruction)(arguments[0], *zero_is_undefined)
+
+        return types.int64(word), generate
+
+    return intrinsic(typer)
+
+
+ones_in, leading_zeros = _bit_count("ctpop"), _bit_count("ctlz")

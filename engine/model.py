@@ -1,0 +1,84 @@
+"""A trained model, and its bytes. It holds item ids and weights, and nothing about any user."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from engine.arrays import Floats
+from engine.candidates import CONTEXT, FEATURES
+from engine.errors import SeqrecError
+from engine.lanes import WIDTH
+from engine.ranker import Ranker
+from engine.seqdmf.tower import Tower
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    item_ids: list[str]  # by row of the tower
+    tower: Tower
+    ranker: Ranker
+    trained_until: int  # epoch ms of the latest event that it learned from
+
+    def to_bytes(self) -> bytes:
+        header = {"format": FORMAT, "item_ids": self.item_ids, "trained_until": self.trained_until}
+        arrays = {f"tower.{name}": array for name, array in self.tower._asdict().items()}
+        arrays |= {f"ranker.{name}": array for name, array in self.ranker._asdict().items()}
+        arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
+        return safetensors.numpy.save(arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        try:
+            arrays = safetensors.numpy.load(data)
+            header = json.loads(arrays["header"].tobytes())
+            if header["format"] != FORMAT:
+                raise SeqrecError(
+                    f"The model has format {header['format']}, and this release reads {FORMAT}. "
+                    "Upgrade seqrec, or train a new model with this release."
+                )
+            model = cls(
+                [str(item_id) for item_id in header["item_ids"]],
+                Tower(*(_own(arrays[f"tower.{name}"]) for name in Tower._fields)),
+                Ranker(*(_own(arrays[f"ranker.{name}"]) for name in Ranker._fields)),
+                int(header["trained_until"]),
+            )
+            model.check()
+        except (SafetensorError, KeyError, TypeError, ValueError, OverflowError) as error:
+            raise SeqrecError(
+                f"The model is corrupt ({error}). Train a new one, or roll back."
+            ) from error
+        return model
+
+    def check(self) -> None:
+        """Raise ValueError unless kernels, which check no bounds, can safely read the weights."""
+        if not all(np.isfinite(array).all() for array in (*self.tower, *self.ranker)):
+            raise ValueError("its weights are not all finite")
+        if not (_tower_fits(self.tower, len(self.item_ids)) and _ranker_fits(self.ranker)):
+            raise ValueError("its weights have the wrong shapes")
+
+
+@cache
+def starting_model() -> Model:
+    """A ranker with no SeqDMF, for a service that has trained nothing yet."""
+    return Model.from_bytes(files("engine").joinpath("starting_weights.safetensors").read_bytes())
+
+
+def _own(array: Floats) -> Floats:
+    return np.require(array, np.float32, ["C", "W", "A"])
+
+
+def _ranker_fits(ranker: Ranker) -> bool:
+    first, second = ranker.second.shape
+    shapes = [(FEATURES, first), (CONTEXT, first), (first,), (first, second), (second,), (second,)]
+    return [array.shape for array in ranker] == shapes and first % WIDTH == second % WIDTH == 0
+
+
+def _tower_fits(tower: Tower, items: int) -> bool:
+    return len(tower.item_bias) == items

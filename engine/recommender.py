@@ -1,0 +1,163 @@
+"""The engine as its callers see it: events in, lists out."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from engine.arrays import Flags, Longs
+from engine.ballots import TABLE
+from engine.config import RankingConfig
+from engine.eligible import Filter
+from engine.index import WITHDRAWN, catalog_of, new_index, set_available, update
+from engine.model import Model, starting_model
+from engine.neighbors import Search
+from engine.ranking import REASONS, Lists, empty_lists, new_ranking, rank, use
+from engine.ratings import Events, Kind, rating_events
+from engine.sequences import checked, history, history_sizes, merge, new_sequences, of_one_user
+from engine.similar import closeness_to
+from engine.taste import Scale
+
+__all__ = ["REASONS", "Lists", "Recommender", "warm_up"]
+
+LONGEST_SEQUENCE = 10_000
+"""Outside exact mode, a user with more ratings is taken for a bot and informs no other's list."""
+
+_EXPLAINED_FROM, _EXPLAINED_BY = 16, 3
+_UNFILTERED = Filter(False, np.zeros(0, bool), np.zeros(0, np.int64))
+_ONLY_USER, _NOBODY = np.array([0]), np.array([-1])
+
+
+class Recommender:
+    """Users and items are numbers from zero. Not thread-safe, but kernels release the GIL.
+
+    Lists depend on the stored ratings alone, not on how they were batched or when they arrived.
+    """
+
+    def __init__(self, config: RankingConfig) -> None:
+        low, high = config.rating_scale
+        self._scale = Scale(np.float32(low), np.float32(1 / (high - low)))  # type: ignore[arg-type]
+        self._sequences = new_sequences()
+        longest = 2**31 if config.exact_neighbors else LONGEST_SEQUENCE
+        self._index = new_index(self._sequences, self._scale, longest)
+        start, search = starting_model(), Search.of(config)
+        self._ranking = new_ranking(
+            self._index, search, float(config.exploration), TABLE, start.ranker, start.tower
+        )
+
+    def apply(self, events: Events) -> None:
+        """Take in events, in their order of arrival."""
+        merge(self._sequences, checked(events))
+        update(self._index)
+
+    def load(self, log: Events | Iterable[Events]) -> None:
+        """As `apply`, but also for a log in chunks, which need not all be in memory at once."""
+        for events in [log] if isinstance(log, np.ndarray) else log:
+            merge(self._sequences, checked(events))
+        update(self._index)
+
+    def history(self, user: int) -> Events:
+        """All that must be stored for the user: entries and unrate markers, oldest first."""
+        return history(self._sequences, int(user))
+
+    def history_sizes(self, users: ArrayLike) -> Longs:
+        return history_sizes(self._sequences, np.array(users, np.int64))
+
+    def set_available(self, items: ArrayLike, available: ArrayLike) -> None:
+        """Withdraw or offer items. This is also how an item with no ratings becomes known."""
+        numbers = np.array(items, np.int64)
+        if (numbers < 0).any():
+            raise ValueError("items are numbered from zero")
+        set_available(self._index, numbers, np.full(len(numbers), available, bool))
+
+    @property
+    def available(self) -> Flags:
+        """By item, up to the highest number so far: whether it is not withdrawn."""
+        return np.not_equal(catalog_of(self._index), WITHDRAWN)
+
+    def use(self, model: Model | None, item_numbers: Mapping[str, int]) -> None:
+        """Rank with `model` from now on, or with the starting weights."""
+        model = model or starting_model()
+        items = np.array([item_numbers.get(item_id, -1) for item_id in model.item_ids], np.int64)
+        rows = np.full(items.max(initial=-1) + 1, -1, np.int32)
+        rows[items[items >= 0]] = np.flatnonzero(items >= 0)
+        use(self._ranking, model.ranker, model.tower, rows)
+
+    def rank(
+        self,
+        users: ArrayLike,
+        n: int,
+        now: int,
+        allowed: Flags | None = None,
+        exclude: ArrayLike = (),
+    ) -> Lists:
+        """Each user's top `n` at `now`, in epoch ms. An unknown user gets what is trending."""
+        numbers, rules = np.array(users, np.int64), _filter(allowed, exclude)
+        return rank(self._ranking, self._sequences, numbers, True, int(n), int(now), rules)
+
+    def rank_history(
+        self,
+        events: Events,
+        n: int,
+        now: int,
+        allowed: Flags | None = None,
+        exclude: ArrayLike = (),
+    ) -> Lists:
+        """The top `n` for a history that is not stored. Unknown items in it are ignored."""
+        known = (events["item"] >= 0) & (events["item"] < len(catalog_of(self._index)))
+        sequences, rules = of_one_user(events[known]), _filter(allowed, exclude)
+        return rank(self._ranking, sequences, _ONLY_USER, False, int(n), int(now), rules)
+
+    def trending(self, n: int, allowed: Flags | None = None, exclude: ArrayLike = ()) -> Lists:
+        return self.rank(_NOBODY, n, 0, allowed, exclude)
+
+    def similar(
+        self, item: int, n: int, allowed: Flags | None = None, exclude: ArrayLike = ()
+    ) -> Lists:
+        """What those who liked `item` liked around it. The list may be short or empty."""
+        closeness = closeness_to(self._index, int(item), 1.0)
+        items = np.flatnonzero(closeness)
+        items = items[self.available[items] & ~np.isin(items, exclude)]
+        if allowed is not None:
+            items = items[items < len(allowed)]
+            items = items[allowed[items]]
+        items = items[np.argsort(-closeness[items], kind="stable")[:n]]
+        lists = empty_lists(1, int(n))
+        lists.items[0, : len(items)], lists.scores[0, : len(items)] = items, closeness[items]
+        lists.reasons[:] = REASONS.index("related")
+        return lists
+
+    def explain(self, user: int, items: ArrayLike) -> list[list[int]]:
+        """For each item, up to three of the user's own latest items that speak for it most."""
+        picks, own = np.array(items, np.int64), self.history(user)
+        own = own[own["kind"] != Kind.UNRATE][::-1][:_EXPLAINED_FROM]
+        known = (picks >= 0) & (picks < len(catalog_of(self._index)))
+        support = np.zeros((len(picks), len(own)))
+        for age, entry in enumerate(own):
+            share = float((entry["rating"] - self._scale.low) * self._scale.step)
+            closeness = closeness_to(self._index, int(entry["item"]), share)
+            support[known, age] = 0.8**age * closeness[picks[known]]
+        strongest = np.argsort(-support, kind="stable")[:, :_EXPLAINED_BY]
+        return [
+            own["item"][ages[row[ages] > 0]].tolist()
+            for ages, row in zip(strongest, support, strict=True)
+        ]
+
+
+def _filter(allowed: Flags | None, exclude: ArrayLike) -> Filter:
+    if allowed is None and isinstance(exclude, tuple) and not exclude:
+        return _UNFILTERED
+    flags = np.array(() if allowed is None else allowed, bool)
+    return Filter(allowed is not None, flags, np.array(exclude, np.int64))
+
+
+def warm_up() -> None:
+    """Compile or load every serving kernel, so that no event waits for one."""
+    recommender, events = Recommender(RankingConfig()), rating_events([0], [0], [5], [0])
+    recommender.apply(events)
+    recommender.set_available([0], [True])
+    recommender.use(None, {})
+    recommender.rank_history(events, 1, 0)
+    recommender.similar(0, 1)
+    recommender.explain(0, [0])
+    recommender.history_sizes([0])

@@ -1,0 +1,176 @@
+"""What is popular now: liked ratings counted over nested windows of the latest events.
+
+The counts are whole numbers and the windows follow event time, so they depend on which ratings
+are stored and never on the order that they came in.
+"""
+
+import numpy as np
+
+from engine.arena import Arena, list_of, new_arena
+from engine.arrays import Longs, Records, grown
+from engine.compiled import Struct, kernel
+from engine.postings import POSTING, append, drop, locate, settle
+from engine.selection import best, key_of, number_in, sort_descending
+from engine.taste import Scale, liking, share_of
+
+WINDOWS = 32 * 4 ** np.arange(7)
+ALL_TIME = len(WINDOWS)
+UNIT = 16
+"""What one fully liked rating adds to a count."""
+
+POPULARITY = np.dtype(
+    [
+        ("liked", "<i4", (ALL_TIME + 1,)),  # by window
+        ("shares", "<i4"),  # the sum of all ratings, as shares of the scale
+        ("key", "<i8"),
+    ]
+)
+
+_WEIGHTS = np.array([1, 1, 1, 0.5, 0.1, 0.02, 0.004, 0.0001]) / UNIT
+_HOT = 256
+_KEPT = int(WINDOWS[-1]) * 5 // 4
+_ANY_SCORE = 1 << 32
+
+
+class Trending(Struct):
+    scale: Scale
+    items: Records
+    timeline: Arena  # one list, of every rating whose key is at least `floor`
+    floor: int
+    cutoffs: Longs  # by window, the least key in it
+    sizes: Longs  # by window, how many ratings it holds
+    hot: Longs  # the key of every item whose key is at least `threshold`, best first
+    hot_count: int
+    threshold: int
+
+
+@kernel
+def new_trending(scale: Scale) -> Trending:
+    timeline, hot = new_arena(np.empty(0, POSTING)), np.empty(4 * _HOT, np.int64)
+    cutoffs, sizes = np.zeros(ALL_TIME, np.int64), np.zeros(ALL_TIME, np.int64)
+    return Trending(scale, np.zeros(0, POPULARITY), timeline, 0, cutoffs, sizes, hot, 0, _ANY_SCORE)
+
+
+@kernel
+def add_rating(trending: Trending, key: int, item: int, rating: float) -> None:
+    _count_rating(trending, key, item, rating, np.int64(1), np.int64(ALL_TIME + 1))
+    _record(trending, key, item, rating)
+
+
+@kernel
+def remove_rating(trending: Trending, key: int, item: int, rating: float) -> None:
+    """Call this before any `add_rating` of the same batch."""
+    _count_rating(trending, key, item, rating, np.int64(-1), np.int64(ALL_TIME + 1))
+    if key >= trending.floor:
+        only = np.int64(0)
+        timeline, place = list_of(trending.timeline, only), locate(trending.timeline, only, key)
+        while timeline[place]["place"] != item:
+            place += 1
+        drop(trending.timeline, only, place, np.int64(1))
+
+
+@kernel
+def catch_up(trending: Trending, postings: Arena) -> None:
+    """End a batch of changes."""
+    if trending.floor and trending.timeline.spans[0]["length"] < WINDOWS[-1]:
+        _refill(trending, postings)
+    _slide_windows(trending)
+    _sort_hot(trending)
+
+
+@kernel
+def _record(trending: Trending, key: int, item: int, rating: float) -> None:
+    if key >= trending.floor:
+        append(trending.timeline, np.int64(0), key, item, rating)
+        span = trending.timeline.spans[0]
+        if span["length"] > span["settled"] + _KEPT:
+            _slide_windows(trending)
+
+
+@kernel
+def _count_rating(
+    trending: Trending, key: int, item: int, rating: float, sign: int, stop: int
+) -> None:
+    """Count a rating in each window before `stop` that reaches back to it."""
+    first = np.int64(ALL_TIME)
+    while first and key >= trending.cutoffs[first - 1]:
+        first -= 1
+        trending.sizes[first] += sign
+    _count(trending, item, rating, first, stop, sign)
+
+
+@kernel
+def _count(trending: Trending, item: int, rating: float, first: int, stop: int, sign: int) -> None:
+    popularity = trending.items[item]
+    share = share_of(trending.scale, rating)
+    popularity["shares"] += sign * int(UNIT * share + 0.5) * (stop > ALL_TIME)
+    amount, score = sign * int(UNIT * liking(share) + 0.5), 0.0
+    for window in range(ALL_TIME + 1):
+        popularity["liked"][window] += amount * (first <= window < stop)
+        score += _WEIGHTS[window] * popularity["liked"][window]
+    key = key_of(np.float32(score), item)
+    if popularity["key"] < trending.threshold <= key:
+        trending.hot[min(trending.hot_count, len(trending.hot) - 1)] = key
+        trending.hot_count += 1
+    popularity["key"] = key
+
+
+@kernel
+def _slide_windows(trending: Trending) -> None:
+    """Each window keeps its latest ratings, and those with the same key as the oldest of them."""
+    only = np.int64(0)
+    settle(trending.timeline, only)
+    timeline = list_of(trending.timeline, only)
+    for window in range(ALL_TIME):
+        start, was = max(len(timeline) - WINDOWS[window], 0), len(timeline) - trending.sizes[window]
+        cutoff = timeline[start]["key"] if start else trending.floor
+        if start and timeline[start - 1]["key"] == cutoff:
+            start = locate(trending.timeline, only, cutoff)
+        for rating in timeline[min(start, was) : max(start, was)]:
+            item, sign = np.int64(rating["place"]), 1 if start < was else -1
+            _count(trending, item, rating["rating"], window, window + 1, sign)
+        trending.cutoffs[window], trending.sizes[window] = cutoff, len(timeline) - start
+    if len(timeline) - trending.sizes[-1] > _KEPT // 2:
+        trending.floor = timeline[len(timeline) - _KEPT]["key"]
+        drop(trending.timeline, only, only, locate(trending.timeline, only, trending.floor))
+
+
+@kernel
+def _refill(trending: Trending, postings: Arena) -> None:
+    """Bring back older ratings, after so many were removed that the widest window ran short."""
+    missing_below, trending.floor = trending.floor, 0
+    for item in range(len(postings.spans)):
+        for posting in list_of(postings, item):
+            key, rating = posting["key"], posting["rating"]
+            if trending.floor <= key < missing_below:
+                _count_rating(trending, key, item, rating, np.int64(1), np.int64(ALL_TIME))
+                _record(trending, key, item, rating)
+
+
+@kernel
+def _sort_hot(trending: Trending) -> None:
+    hot, items, count = trending.hot, trending.items, 0
+    if trending.hot_count <= len(hot):
+        keys = hot[: trending.hot_count]
+        for place in range(len(keys)):
+            keys[place] = items[number_in(keys[place])]["key"]
+        for key in sort_descending(keys):
+            if key >= trending.threshold and (count == 0 or key != hot[count - 1]):
+                hot[count] = key
+                count += 1
+    if trending.hot_count > len(hot) or (count < _HOT and trending.threshold > _ANY_SCORE):
+        count = _choose_hot(trending)
+    trending.hot_count = count
+
+
+@kernel
+def _choose_hot(trending: Trending) -> int:
+    keys, count = np.empty(len(trending.items), np.int64), 0
+    for popularity in trending.items:
+        keys[count] = popularity["key"]
+        count += popularity["key"] >= _ANY_SCORE
+    chosen = sort_descending(best(keys[:count], np.int64(2 * _HOT)))
+    for place in range(len(chosen)):
+        trending.hot[place] = chosen[place]
+    trending.threshold = chosen[-1] if count > len(chosen) else _ANY_SCORE
+    return len(chosen)
