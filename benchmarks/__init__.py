@@ -1,0 +1,1 @@
+"""Measurements of seqrec. Run each from the repository root: `python -m benchmarks.NAME`."""
