@@ -1,11 +1,13 @@
 """Fixtures for the whole suite."""
 
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+from tests.service import Service
 from workers.local.servers import local_servers
 
 settings.register_profile("seqrec", derandomize=True, deadline=None, database=None)
@@ -28,3 +30,18 @@ def data_dir():
     if not Path(folder).is_dir():
         pytest.skip(f"SEQREC_TEST_DATA names {folder}, which is not a folder")
     return Path(folder).absolute()
+
+
+@pytest.fixture
+def deploy(servers, tmp_path):
+    """Makes a deployment on the shared servers, with the settings that it is given."""
+    with ExitStack() as running:
+        yield lambda **settings: running.enter_context(
+            Service(servers.kafka.address, servers.redis.url, tmp_path, **settings)
+        )
+
+
+@pytest.fixture
+def service(deploy):
+    """A deployment with default settings, and no worker yet."""
+    return deploy()

@@ -1,0 +1,85 @@
+"""The agent that takes batches from Kafka into Redis."""
+
+import asyncio
+from collections.abc import AsyncIterable, Callable
+from typing import TypeVar
+
+import structlog
+from aiokafka import ConsumerRecord
+from prometheus_client import Counter
+from redis import RedisError
+
+from streams.clock import now_ms
+from streams.config import StreamConfig
+from streams.dead_letters import send_dead_letters
+from streams.decoding import BadRecordError, RatingCodec, decode_item
+from streams.kafka import KafkaUnavailableError
+from streams.outbox import Outbox
+from streams.reader import Batch
+from streams.store import Store
+from streams.store.activity import DeadLetter
+
+Row = TypeVar("Row")
+
+RECORDS = Counter("seqrec_records", "Records stored.", ["topic"])
+DEAD_LETTERS = Counter("seqrec_dead_letters", "Records sent to the dead-letter topic.")
+
+log = structlog.get_logger()
+
+
+class Ingest:
+    def __init__(self, config: StreamConfig, codec: RatingCodec, store: Store) -> None:
+        self._config, self._codec, self._inbox = config, codec, store.inbox
+        self._outbox = Outbox(config)
+        self._lettered: dict[str, int] = {}
+
+    async def agent(self, batches: AsyncIterable[Batch]) -> None:
+        """A batch that is not stored is not retried here: the reader goes back to Redis' offset."""
+        async for batch in batches:
+            if batch.cursor.stale:
+                continue
+            try:
+                stored = await self._store(batch)
+            except (RedisError, KafkaUnavailableError) as error:
+                log.warning("batch not stored", source=batch.partition, cause=str(error))
+                await asyncio.sleep(0.5)
+                stored = False
+            if not stored:
+                batch.cursor.stale = True
+
+    async def _store(self, batch: Batch) -> bool:
+        """Decode; have Kafka acknowledge the dead letters; then write rows and offset as one."""
+        now, topic = now_ms(), batch.partition.topic
+        if topic == self._config.items_topic:
+            items, dead = await self._decode(batch, lambda r: decode_item(r.key, r.value))
+            stored, count = self._inbox.write_items(batch.span, items, dead), len(items)
+        else:
+            decode = self._codec.decode
+            rows, dead = await self._decode(batch, lambda r: decode(r.value, r.timestamp, now))
+            arrived = min(batch.records[0].timestamp, now) if rows else now
+            stored, count = self._inbox.write_events(batch.span, rows, dead, arrived), len(rows)
+        if stored:
+            RECORDS.labels(topic).inc(count)
+            self._lettered.pop(batch.span.source, None)
+        return stored
+
+    async def _decode(
+        self, batch: Batch, decode: Callable[[ConsumerRecord], Row | None]
+    ) -> tuple[list[Row], list[DeadLetter]]:
+        rows, bad = [], []
+        for record in batch.records:
+            try:
+                if row := decode(record):
+                    rows.append(row)
+            except BadRecordError as error:
+                bad.append((record, str(error)))
+        # While Redis refuses writes a batch comes again and again, but its letters go once.
+        sent_until = self._lettered.get(batch.span.source, 0)
+        if unsent := [(record, why) for record, why in bad if record.offset >= sent_until]:
+            topic = self._config.dead_letters
+            await asyncio.to_thread(send_dead_letters, self._outbox, topic, unsent)
+            self._lettered[batch.span.source] = batch.span.end
+            DEAD_LETTERS.inc(len(unsent))
+            log.warning("dead letters", count=len(unsent), first_reason=unsent[0][1])
+        now = now_ms()
+        return rows, [DeadLetter(at.topic, at.partition, at.offset, why, now) for at, why in bad]

@@ -1,0 +1,117 @@
+"""Creates the topics, checks their settings, and reports their extent."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection
+from confluent_kafka import TopicPartition as Partition
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType
+from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
+
+from engine.errors import SeqrecError
+from streams.config import KafkaConfig
+from streams.kafka import KafkaUnavailableError, librdkafka_settings
+
+TIMEOUT = 10.0
+DAY_MS = 24 * 3600 * 1000
+# Without a bound on the lag, a quiet topic would keep a forgotten user's lists for ever.
+COMPACTED = {"cleanup.policy": "compact", "max.compaction.lag.ms": str(DAY_MS)}
+
+
+class Topics:
+    def __init__(self, config: KafkaConfig) -> None:
+        self._config = config
+        self._last_error: KafkaError | None = None
+        self._admin = AdminClient(librdkafka_settings(config), error_cb=self._note)
+
+    def ensure(self) -> None:
+        """Create the topics that are missing, and refuse those that would lose data."""
+        config = self._config
+        wanted = {
+            config.ratings_topic: (config.partitions, {}),
+            config.items_topic: (1, COMPACTED),
+            config.recommendations_topic: (config.partitions, COMPACTED),
+            config.dead_letters: (1, {"retention.ms": str(30 * DAY_MS)}),
+        }
+        with self._asking():
+            cluster = self._admin.list_topics(timeout=TIMEOUT)
+            replicas = min(3, len(cluster.brokers))
+            in_sync = {"min.insync.replicas": str(max(1, replicas - 1))}
+            for name, (partitions, settings) in wanted.items():
+                if name not in cluster.topics:
+                    self._create(NewTopic(name, partitions, replicas, config=settings | in_sync))
+        self._check_settings()
+
+    def identities(self, *topics: str) -> dict[str, str]:
+        """Kafka's own id of each topic, which changes when it is deleted and made again."""
+        return {name: str(topic.topic_id) for name, topic in self._describe(*topics).items()}
+
+    def ends(self, topic: str) -> dict[int, int]:
+        """For each partition, the offset after its last committed record."""
+        partitions = self._describe(topic)[topic].partitions
+        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        wanted = {Partition(topic, partition.id): latest for partition in partitions}
+        with self._asking():
+            answers = self._admin.list_offsets(
+                wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT
+            )
+            return {key.partition: answer.result().offset for key, answer in answers.items()}
+
+    def _describe(self, *topics: str) -> dict[str, Any]:
+        with self._asking():
+            answers = self._admin.describe_topics(
+                TopicCollection(list(topics)), request_timeout=TIMEOUT
+            )
+            return {name: answer.result() for name, answer in answers.items()}
+
+    def _create(self, topic: NewTopic) -> None:
+        try:
+            self._admin.create_topics([topic], request_timeout=TIMEOUT)[topic.topic].result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise
+
+    # A new topic takes a moment to reach every broker.
+    @retry(
+        retry=retry_if_exception_type(KafkaUnavailableError),
+        stop=stop_after_delay(TIMEOUT),
+        wait=wait_fixed(0.1),
+        reraise=True,
+    )
+    def _check_settings(self) -> None:
+        config = self._config
+        policies = {
+            config.ratings_topic: "delete",
+            config.items_topic: "compact",
+            config.recommendations_topic: "compact",
+        }
+        resources = [ConfigResource(ResourceType.TOPIC, name) for name in policies]
+        with self._asking():
+            answers = self._admin.describe_configs(resources, request_timeout=TIMEOUT)
+            found = {key.name: got.result()["cleanup.policy"].value for key, got in answers.items()}
+        for name, policy in policies.items():
+            if found[name] != policy:
+                raise SeqrecError(
+                    f"Topic {name} has cleanup.policy={found[name]}, under which Kafka drops "
+                    f"records that are still needed. Set cleanup.policy={policy}, or name "
+                    "another topic."
+                )
+            self.ends(name)
+
+    def _note(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN:
+            self._last_error = error
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaException as error:
+            # A refused password or certificate is told only to the error callback.
+            self._admin.poll(0)
+            cause, self._last_error = self._last_error or error.args[0], None
+            raise KafkaUnavailableError(
+                f"Kafka at {self._config.kafka}: {cause.str()}. Check --kafka and its "
+                "credentials, or start the servers with `seqrec up`."
+            ) from None

@@ -1,0 +1,100 @@
+"""What a stream worker does every second: report, trim the feed, and check that it moves."""
+
+import os
+import socket
+import time
+from collections import deque
+from contextlib import suppress
+from threading import Event
+
+import psutil
+from prometheus_client import Gauge
+from redis import RedisError
+
+from engine.errors import SeqrecError
+from engine.scale import RatingScale
+from streams.clock import now_ms
+from streams.kafka import KafkaUnavailableError
+from streams.publisher import Publisher
+from streams.reader import Reader
+from streams.replica import Replica
+from streams.store import Store
+from streams.store.activity import Heartbeat
+
+# The feed holds forgotten users' events too, under a number, so it is trimmed by age as well.
+FEED_SECONDS = 600
+LATENCY_WINDOW_MS = 10_000
+LATENCY_SAMPLE = 200
+
+MODEL_VERSION = Gauge("seqrec_model_version_in_use", "The model that ranks here; 0 for none.")
+
+
+class Upkeep:
+    def __init__(
+        self,
+        store: Store,
+        reader: Reader,
+        replica: Replica,
+        publisher: Publisher,
+        scale: RatingScale,
+    ) -> None:
+        self._store, self._reader, self._replica = store, reader, replica
+        self._publisher, self._scale = publisher, scale
+        self._name = f"{socket.gethostname()}:{os.getpid()}"
+        self._places: deque[tuple[int, str]] = deque(maxlen=FEED_SECONDS)
+        self._kafka_down_at = 0.0
+        self._reported_at = 0.0
+
+    def ready(self) -> bool:
+        """Whether Redis answers and the group has taken this worker in."""
+        return max(time.monotonic() - self._reported_at, self._reader.silence()) < 5
+
+    def run(self, stopping: Event, metrics_port: int) -> None:
+        while not stopping.wait(1):
+            self._check_progress()
+            with suppress(RedisError):
+                self._report(metrics_port)
+                self._trim_feed()
+        with suppress(RedisError):
+            self._store.activity.leave(self._name)
+
+    def _report(self, metrics_port: int) -> None:
+        now, process = now_ms(), psutil.Process()
+        recent = self._publisher.latencies.copy()
+        waits = sorted(wait for at, wait in recent if at > now - LATENCY_WINDOW_MS)
+        heartbeat = Heartbeat(
+            name=self._name,
+            seen_at=now,
+            partitions=self._reader.partitions,
+            shards=self._reader.shards,
+            model_version=self._replica.model_version or None,
+            memory_bytes=process.memory_info().rss,
+            cpu_seconds=time.process_time(),
+            latencies_ms=[*waits[:: len(waits) // LATENCY_SAMPLE + 1]],
+            metrics_port=metrics_port,
+        )
+        MODEL_VERSION.set(self._replica.model_version)
+        self._store.activity.beat(heartbeat)
+        self._store.activity.set_scale(self._scale, replace=False)
+        self._reported_at = time.monotonic()
+
+    def _trim_feed(self) -> None:
+        self._places.append(self._store.sequences.head())
+        if len(self._places) == FEED_SECONDS:
+            self._store.sequences.trim_feed(self._places[0][0])
+
+    def _check_progress(self) -> None:
+        """Faust can lose its fetcher and live on. Exiting lets a supervisor start afresh."""
+        if self._reader.silence() < 5:
+            return
+        try:
+            self._reader.identities()
+        except KafkaUnavailableError:
+            self._kafka_down_at = time.monotonic()
+        if (
+            min(self._reader.silence(), time.monotonic() - self._kafka_down_at)
+            > self._reader.patience
+        ):
+            raise SeqrecError(
+                "The consumer has stalled although Kafka answers. Restart the worker."
+            )

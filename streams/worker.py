@@ -1,0 +1,103 @@
+"""One stream worker: the Faust app with its ingest agent, beside the publisher."""
+
+import asyncio
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event, Thread
+
+import mode
+import structlog
+
+from engine.config import RankingConfig
+from streams.batching import BatchingApp
+from streams.config import MonitoringConfig, StreamConfig
+from streams.decoding import RatingCodec
+from streams.ingest import Ingest
+from streams.monitoring import serve_probes
+from streams.publisher import Publisher
+from streams.reader import Reader
+from streams.replica import Replica
+from streams.store import Store
+from streams.topics import Topics
+from streams.upkeep import Upkeep
+
+# Nothing is lost by stopping at any point, so a slow server is not waited for.
+GRACE_SECONDS = 3
+
+log = structlog.get_logger()
+
+
+def run_worker(
+    config: StreamConfig, ranking: RankingConfig, monitoring: MonitoringConfig, store: Store
+) -> None:
+    """Work until SIGTERM or SIGINT. Threads may be left behind: the caller ends the process."""
+    # An event passes through three threads, and must not wait 5 ms for the interpreter in each.
+    sys.setswitchinterval(0.001)
+    upkeep: Upkeep | None = None
+    port = serve_probes(monitoring, lambda: upkeep is not None and upkeep.ready())
+    topics = Topics(config)
+    topics.ensure()
+    # Loaded before joining the group, so that others serve this worker's share until it can.
+    replica = Replica(ranking, store)
+    replica.live_model.follow()
+    store.activity.set_scale(ranking.rating_scale, replace=True)
+    reader = Reader(config, store, topics)
+    ingest = Ingest(config, RatingCodec(config, ranking.rating_scale), store)
+    publisher = Publisher(config, store, replica, reader)
+    upkeep = keeper = Upkeep(store, reader, replica, publisher, ranking.rating_scale)
+    jobs = [publisher.run, lambda stopping: keeper.run(stopping, port)]
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    loop.run_until_complete(_work(lambda: build_app(config, reader, ingest), jobs))
+
+
+def build_app(config: StreamConfig, reader: Reader, ingest: Ingest) -> BatchingApp:
+    app = BatchingApp(
+        config.key_prefix,
+        key_serializer="raw",
+        value_serializer="raw",
+        agent_supervisor=mode.CrashingSupervisor,
+        stream_buffer_maxsize=2,
+        stream_wait_empty=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+    app.reader = reader
+    inputs = app.topic(config.ratings_topic, config.items_topic, acks=False)
+    app.agent(inputs, name="ingest", concurrency=1)(ingest.agent)
+    app.topics.add(app.topic(config.recommendations_topic, acks=False))
+    return app
+
+
+async def _work(make_app: Callable[[], BatchingApp], jobs: list[Callable[[Event], None]]) -> None:
+    loop, app = asyncio.get_running_loop(), make_app()
+    stopping, failures = Event(), list[BaseException]()
+
+    def guarded(job: Callable[[Event], None]) -> None:
+        try:
+            job(stopping)
+        except Exception as error:
+            failures.append(error)
+            stopping.set()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        loop.add_signal_handler(number, stopping.set)
+    threads = [Thread(target=guarded, args=[job], daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
+    starting = asyncio.create_task(app.start())
+    while not (stopping.is_set() or app.crashed or (starting.done() and starting.exception())):
+        await asyncio.sleep(0.1)
+    stopping.set()
+    log.info("stopping")
+    failure = next(iter(failures), app.crash_reason or (starting.done() and starting.exception()))
+    joined = (asyncio.to_thread(thread.join, GRACE_SECONDS) for thread in threads)
+    with suppress(Exception):
+        await asyncio.wait(
+            [*map(asyncio.ensure_future, [app.stop(), *joined])], timeout=GRACE_SECONDS
+        )
+    if failure:
+        raise failure

@@ -1,0 +1,26 @@
+"""seqrec stream"""
+
+import os
+
+from engine.errors import SeqrecError
+from workers.settings import Settings
+
+
+def stream(settings: Settings) -> None:
+    """Run one stream worker. Start more to scale out."""
+    import structlog
+
+    from streams.monitoring import set_up_logs
+    from streams.store import Store
+    from streams.worker import run_worker
+
+    set_up_logs(settings)
+    store = Store(settings)
+    settings = settings.with_scale(store.activity.scale())
+    # os._exit, because Faust's consumer thread is no daemon, and waits for ever on a dead broker.
+    try:
+        run_worker(settings, settings, settings, store)
+    except Exception as error:
+        structlog.get_logger().error(str(error), exc_info=not isinstance(error, SeqrecError))
+        os._exit(1)
+    os._exit(0)

@@ -1,0 +1,55 @@
+"""Sends a data set to Kafka, as a producer would."""
+
+import time
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from engine.ratings import Events, Ratings
+from streams.decoding import FIRST_EPOCH_MS, RatingCodec
+from streams.messages import Item, Rating
+from streams.outbox import Outbox, Record
+from workers.settings import Settings
+
+CHUNK = 50_000
+
+
+def catalog_entries(items: Iterable[Any]) -> list[Item]:
+    return [Item(one.item_id, one.title, list(one.categories), one.available) for one in items]
+
+
+class Sender:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._codec = RatingCodec(settings, settings.rating_scale)
+        self._outbox = Outbox(settings, linger_ms=2)
+
+    def send_items(self, items: Iterable[Item]) -> None:
+        records = (Record(str(item.item_id).encode(), msgspec.json.encode(item)) for item in items)
+        self._outbox.send(self._settings.items_topic, records)
+
+    def send_events(
+        self, ratings: Ratings, events: Events, rate: float | None = None
+    ) -> Iterator[int]:
+        """Yields how many events Kafka has just acknowledged. `rate` is in events a second."""
+        started, sent = time.monotonic(), 0
+        while sent < len(events):
+            count = CHUNK
+            if rate:
+                time.sleep(max(started + sent / rate - time.monotonic(), 0))
+                count = min(max(int((time.monotonic() - started) * rate) - sent, 0) + 1, CHUNK)
+            chunk = events[sent : sent + count]
+            self._outbox.send(self._settings.ratings_topic, self._records(ratings, chunk))
+            sent += len(chunk)
+            yield len(chunk)
+
+    def _records(self, ratings: Ratings, events: Events) -> Iterator[Record]:
+        # float32 holds 4.1 as 4.0999999, which could fall off a scale that starts at 4.1.
+        values = events["rating"].astype(str).astype(float).tolist()
+        users, items, times = (events[name].tolist() for name in ("user", "item", "time"))
+        for user, item, value, at in zip(users, items, values, times, strict=True):
+            user_id = ratings.user_ids[user]
+            timestamp = at if at >= FIRST_EPOCH_MS else at / 1000
+            event = Rating(user_id, ratings.item_ids[item], value, timestamp)
+            yield Record(user_id.encode(), self._codec.encode(event))

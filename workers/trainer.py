@@ -1,0 +1,119 @@
+"""Retrains on a schedule, one trainer at a time, and records every run."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from threading import Event, Thread
+
+import structlog
+from prometheus_client import Counter, Gauge
+from redis import RedisError
+from redis.lock import Lock
+
+from engine.errors import SeqrecError
+from engine.ratings import Ratings
+from engine.sequences import fold_all
+from streams.clock import now_ms
+from streams.live_model import LiveModel
+from streams.store import Store
+from streams.store.models import LOCK_SECONDS
+from streams.store.sequences import FeedBrokenError
+from workers.settings import Settings
+
+# A new service should not wait a whole period for its first model.
+WITHOUT_MODEL_SECONDS = 30
+
+RUNS = Counter("seqrec_training_runs", "Training runs.", ["outcome"])
+DURATION = Gauge("seqrec_training_seconds", "How long the last run took.")
+
+log = structlog.get_logger()
+
+
+class Trainer:
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self.ready = True
+
+    def run(self) -> None:
+        while True:
+            try:
+                if self._is_time():
+                    log.info(self.train_once())
+                self.ready = True
+            except (RedisError, SeqrecError) as error:
+                self.ready = not isinstance(error, RedisError)
+                RUNS.labels("failed").inc()
+                log.warning("no training run", cause=str(error))
+                time.sleep(min(self._settings.train_every, WITHOUT_MODEL_SECONDS))
+            time.sleep(1)
+
+    def train_once(self) -> str:
+        """Returns what came of it, in words."""
+        with self._sole_trainer() as lock:
+            counts = self._store.activity.counts()
+            if counts.held:
+                return "No training: a rollback holds. Lift it with `seqrec models release`."
+            if not counts.events:
+                return "No model: there are no ratings yet."
+            return self._train(lock, counts.events)
+
+    def _is_time(self) -> bool:
+        """The schedule runs from the last recorded run, whichever trainer made it."""
+        counts, period = self._store.activity.counts(), self._settings.train_every
+        if counts.held or counts.events == counts.trained_events:
+            return False
+        if self._store.models.live() is None:
+            period = min(period, WITHOUT_MODEL_SECONDS)
+        last = max((version.trained_at for version in self._store.models.versions()), default=0)
+        return now_ms() - last >= period * 1000
+
+    def _train(self, lock: Lock, events: int) -> str:
+        from engine.training import train  # torch takes seconds to load, and much memory
+
+        started = time.monotonic()
+        settings = self._settings.with_scale(self._store.activity.scale())
+        live = LiveModel(self._store.models).latest
+        outcome = train(self._ratings(settings), settings, settings, live.model if live else None)
+        weights = outcome.model.to_bytes() if outcome.model else None
+        seconds = time.monotonic() - started
+        report = outcome.report | {"seconds": round(seconds, 1)}
+        version = self._store.models.record(
+            lock, weights, outcome.reason, report, events=events, keep=settings.keep_models
+        )
+        RUNS.labels("promoted" if weights else "rejected").inc()
+        DURATION.set(seconds)
+        verdict = "published" if weights else "not published"
+        return f"Version {version} was {verdict} after {seconds:.0f} s. {outcome.reason}"
+
+    def _ratings(self, settings: Settings) -> Ratings:
+        sequences = self._store.sequences
+        try:
+            events, end = sequences.snapshot(fold_all)
+            item_ids = sequences.item_ids(range(end.item_count))
+        except FeedBrokenError:
+            raise SeqrecError(
+                "Redis changed under the reading of its ratings. Try again."
+            ) from None
+        # Training needs no user's id, so none is read.
+        user_ids = [""] * end.user_count
+        return Ratings(events, user_ids, item_ids, settings.rating_scale)
+
+    @contextmanager
+    def _sole_trainer(self) -> Iterator[Lock]:
+        lock, done = self._store.models.lock(), Event()
+        # Long enough for the lock of a killed trainer to lapse.
+        if not lock.acquire(blocking_timeout=LOCK_SECONDS + 1):
+            raise SeqrecError("Another trainer is at work. Wait for it, or stop it.")
+
+        def renew() -> None:
+            while not done.wait(1):
+                with suppress(RedisError):
+                    lock.reacquire()
+
+        Thread(target=renew, name="trainer-lock", daemon=True).start()
+        try:
+            yield lock
+        finally:
+            done.set()
+            with suppress(RedisError):
+                lock.release()
