@@ -2,8 +2,8 @@
 
 The tower reads a user's latest ratings, so a new rating or a new user needs no retraining:
 
-    bag_k = Σ_j decay[k, age_j] · pull(rating_j) · E[item_j]
-    P     = x·skip + relu(x·hidden + hidden_bias)·output,  x = all bags side by side
+    bag_k = Σ_j decay[k, age_j] · (1 + rating_j) / 2 · Q[item_j]
+    P     = Σ_k skip_k ∘ bag_k + relu(all bags·hidden + hidden_bias)·output
     logit = P·Q[item] + item_bias[item]
 """
 
@@ -27,19 +27,24 @@ class Tower(NamedTuple):
     """C-contiguous float32 weights. Store `_asdict()`, and load with `Tower(**arrays)`."""
 
     decay: Floats  # [bags, WINDOW], newest first
-    item_inputs: Floats  # E: [items, width]
     hidden: Floats  # [bags * width, hidden]
     hidden_bias: Floats  # [hidden]
     output: Floats  # [hidden, width]
-    skip: Floats  # [bags * width, width]
+    skip: Floats  # [bags, width]
     item_vectors: Floats  # Q: [items, width]
-    item_bias: Floats  # [items]
+    item_bias: Floats  # [items], the log of recent popularity
 
     @classmethod
     def empty(cls) -> "Tower":
         """A tower that knows no item, so that kernels take one type before the first model."""
         matrix, vector = np.zeros((0, 0), np.float32), np.zeros(0, np.float32)
-        return cls(matrix, matrix, matrix, vector, matrix, matrix, matrix, vector)
+        return cls(matrix, matrix, vector, matrix, matrix, matrix, vector)
+
+    def fits(self, item_count: int) -> bool:
+        """Whether the shapes agree with each other, so that kernels stay in bounds."""
+        (bags, window), (units, width) = self.decay.shape, self.output.shape
+        dense = [(bags, window), (bags * width, units), (units,), (units, width), (bags, width)]
+        return [array.shape for array in self] == [*dense, (item_count, width), (item_count,)]
 
 
 @vector_kernel
@@ -64,7 +69,8 @@ def embed_user(tower: Tower, rows: NDArray[np.int32], ratings: Floats, scratch: 
     for unit in range(units):
         hidden[unit] = max(hidden[unit] + tower.hidden_bias[unit], np.float32(0))
     _add_product(hidden, tower.output, user)
-    _add_product(bags, tower.skip, user)
+    for bag in range(len(tower.skip)):
+        _add_gated(bags[bag * len(user) :], tower.skip[bag], user)
     return user
 
 
@@ -85,21 +91,30 @@ def item_logits(tower: Tower, user: Floats, logits: Floats) -> None:
 
 @vector_kernel
 def _fill_bags(tower: Tower, rows: NDArray[np.int32], ratings: Floats, bags: Floats) -> None:
-    width = tower.item_inputs.shape[1]
+    width = tower.item_vectors.shape[1]
     for age in range(min(len(rows), tower.decay.shape[1])):
         row, rating = rows[-1 - age], ratings[-1 - age]
         if row < 0 or rating <= DISLIKED:
             continue
         for bag in range(len(tower.decay)):
             weight = tower.decay[bag, age] * (np.float32(0.5) + np.float32(0.5) * rating)
-            for column in range(width):
-                bags[bag * width + column] += weight * tower.item_inputs[row, column]
+            _add_scaled(weight, tower.item_vectors[row], bags[bag * width :])
 
 
 @vector_kernel
 def _add_product(vector: Floats, matrix: Floats, total: Floats) -> None:
     for row in range(len(vector)):
-        weight = vector[row]
-        if weight != 0:
-            for column in range(len(total)):
-                total[column] += weight * matrix[row, column]
+        if vector[row] != 0:
+            _add_scaled(vector[row], matrix[row], total)
+
+
+@vector_kernel
+def _add_scaled(weight: np.float32, vector: Floats, total: Floats) -> None:
+    for column in range(len(vector)):
+        total[column] += weight * vector[column]
+
+
+@vector_kernel
+def _add_gated(vector: Floats, gate: Floats, total: Floats) -> None:
+    for column in range(len(gate)):
+        total[column] += gate[column] * vector[column]
