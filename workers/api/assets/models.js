@@ -1,0 +1,57 @@
+// The panels about models: live quality, versions and training curves.
+import { OVER_EPOCHS, chart } from "./charts.js";
+import { badge, element, link, show, showTable } from "./elements.js";
+import { count, model, moment, percent } from "./formats.js";
+
+const drawCurve = chart("curve", OVER_EPOCHS, ["training", "validation"], "No training curve yet.");
+let runs = [];
+let chosen = null;
+
+export function showModels({ versions, quality }) {
+  runs = versions;
+  showQuality(quality);
+  showVersions();
+  showCurve();
+}
+
+function showQuality(quality) {
+  const beside = (ours, trending, write) =>
+    element("span", "", element("b", "", write(ours)), element("span", "quiet", ` / ${write(trending)}`));
+  const rows = Object.entries(quality).map(([version, [events, hits, ndcg, trendingHits, trendingNdcg]]) => [
+    model(Number(version)),
+    count(events),
+    beside(hits, trendingHits, percent),
+    beside(ndcg, trendingNdcg, (value) => value.toFixed(3)),
+  ]);
+  const columns = { Model: "", Events: "number", "Hit rate / trending": "number", "NDCG / trending": "number" };
+  showTable("quality", columns, rows.reverse(), "Figures appear once a user who has a list rates again.");
+}
+
+function showVersions() {
+  const choose = (number) => () => {
+    chosen = number;
+    showCurve();
+  };
+  const rows = runs.map((run) => [
+    link(model(run.number), choose(run.number)),
+    moment(run.trained_at),
+    badge(stateOf(run)),
+    run.reason,
+  ]);
+  const columns = { Run: "", Trained: "quiet", State: "", Why: "words" };
+  const note = "No training run yet. Lists are ranked with the starting weights.";
+  showTable("versions", columns, rows.reverse(), note);
+}
+
+function stateOf(run) {
+  if (!run.digest) return "rejected";
+  if (run.live) return "live";
+  return run.kept ? "kept" : "pruned";
+}
+
+function showCurve() {
+  const run = runs.find((one) => one.number === chosen) ?? runs.findLast((one) => one.report.curve?.length);
+  const curve = run?.report.curve ?? [];
+  show("curve-of", run ? `SeqDMF in ${model(run.number)}` : "");
+  drawCurve(["epoch", "train_loss", "validation_loss"].map((name) => curve.map((point) => point[name])));
+}
