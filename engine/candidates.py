@@ -70,6 +70,16 @@ def _traits(index: Index, item: int, now: int, row: Floats) -> None:
 
 
 @kernel
+def user_vector(index: Index, tower: Tower, rows: Numbers, history: Records) -> Floats:
+    recent = history[max(len(history) - WINDOW, 0) :]
+    known, shares = np.empty(len(recent), np.int32), np.empty(len(recent), np.float32)
+    for place, entry in enumerate(recent):
+        known[place] = rows[entry["item"]] if entry["item"] < len(rows) else -1
+        shares[place] = share_of(index.scale, entry["rating"])
+    return embed_user(tower, known, shares, np.empty(scratch_size(tower), np.float32))
+
+
+@kernel
 def describe(
     index: Index,
     tally: Tally,
@@ -81,12 +91,7 @@ def describe(
 ) -> tuple[Floats, Floats]:
     features = np.zeros((-(-len(items) // BLOCK) * BLOCK, FEATURES), np.float32)
     context = np.zeros(CONTEXT, np.float32)
-    recent = history[max(len(history) - WINDOW, 0) :]
-    known, shares = np.empty(len(recent), np.int32), np.empty(len(recent), np.float32)
-    for place, entry in enumerate(recent):
-        known[place] = rows[entry["item"]] if entry["item"] < len(rows) else -1
-        shares[place] = share_of(index.scale, entry["rating"])
-    taste = embed_user(tower, known, shares, np.empty(scratch_size(tower), np.float32))
+    taste = user_vector(index, tower, rows, history)
     mine, traits, total = np.zeros(16, np.float32), np.zeros(16, np.float32), 1e-9
     for age in range(min(len(history), 8)):
         _traits(index, np.int64(history[-1 - age]["item"]), now, traits)
@@ -130,8 +135,8 @@ def describe(
                 context[49 + age] += gap
             context[53] += history[-1]["time"] - history[-1 - age]["time"] < 1800_000
             context[54] += history[-1]["time"] == history[-1 - age]["time"]
-        context[55] += shares[-1]
-        context[56] += shares[-min(len(shares), 2)]
+        context[55] += share_of(index.scale, history[-1]["rating"])
+        context[56] += share_of(index.scale, history[-min(len(history), 2)]["rating"])
         context[57] += max(now - history[0]["time"], 0) / 1000
         context[58] += tally.voted_count
     store(context, 3, rough_log2(load(context, 3)))

@@ -16,6 +16,9 @@ class Filter(NamedTuple):
     excluded: Longs
 
 
+UNFILTERED = Filter(False, np.zeros(0, bool), np.zeros(0, np.int64))
+
+
 @kernel
 def blocked_for(index: Index, rules: Filter, history: Records, now: int) -> Flags:
     """By item, whether it has to stay out of this list."""

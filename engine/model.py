@@ -1,6 +1,7 @@
 """A trained model, and its bytes. It holds item ids and weights, and nothing about any user."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
@@ -9,7 +10,7 @@ import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from engine.arrays import Floats
+from engine.arrays import Floats, Numbers
 from engine.candidates import CONTEXT, FEATURES
 from engine.errors import SeqrecError
 from engine.lanes import WIDTH
@@ -25,9 +26,22 @@ class Model:
     tower: Tower
     ranker: Ranker
     trained_until: int  # epoch ms of the latest event that it learned from
+    trained_on: int = 0  # how many events that was
+
+    def rows_by_item(self, item_numbers: Mapping[str, int]) -> Numbers:
+        """For each item number, up to the highest that the model knows, its row or -1."""
+        items = np.array([item_numbers.get(item_id, -1) for item_id in self.item_ids], np.int64)
+        rows = np.full(items.max(initial=-1) + 1, -1, np.int32)
+        rows[items[items >= 0]] = np.flatnonzero(items >= 0)
+        return rows
 
     def to_bytes(self) -> bytes:
-        header = {"format": FORMAT, "item_ids": self.item_ids, "trained_until": self.trained_until}
+        header = {
+            "format": FORMAT,
+            "item_ids": self.item_ids,
+            "trained_until": self.trained_until,
+            "trained_on": self.trained_on,
+        }
         arrays = {f"tower.{name}": array for name, array in self.tower._asdict().items()}
         arrays |= {f"ranker.{name}": array for name, array in self.ranker._asdict().items()}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
@@ -48,6 +62,7 @@ class Model:
                 Tower(*(_own(arrays[f"tower.{name}"]) for name in Tower._fields)),
                 Ranker(*(_own(arrays[f"ranker.{name}"]) for name in Ranker._fields)),
                 int(header["trained_until"]),
+                int(header["trained_on"]),
             )
             model.check()
         except (SafetensorError, KeyError, TypeError, ValueError, OverflowError) as error:
@@ -60,7 +75,7 @@ class Model:
         """Raise ValueError unless kernels, which check no bounds, can safely read the weights."""
         if not all(np.isfinite(array).all() for array in (*self.tower, *self.ranker)):
             raise ValueError("its weights are not all finite")
-        if not (_tower_fits(self.tower, len(self.item_ids)) and _ranker_fits(self.ranker)):
+        if not (self.tower.fits(len(self.item_ids)) and _ranker_fits(self.ranker)):
             raise ValueError("its weights have the wrong shapes")
 
 
@@ -78,7 +93,3 @@ def _ranker_fits(ranker: Ranker) -> bool:
     first, second = ranker.second.shape
     shapes = [(FEATURES, first), (CONTEXT, first), (first,), (first, second), (second,), (second,)]
     return [array.shape for array in ranker] == shapes and first % WIDTH == second % WIDTH == 0
-
-
-def _tower_fits(tower: Tower, items: int) -> bool:
-    return len(tower.item_bias) == items

@@ -14,15 +14,11 @@ from engine.index import Index
 from engine.neighbors import NEIGHBORS, Search, nearest
 from engine.postings import second_of
 from engine.ranker import Ranker, score
+from engine.reasons import BY_EXPLORATION, BY_NEIGHBORS, BY_RELATED, BY_SEQDMF, BY_TRENDING
 from engine.selection import best, key_of, number_in, score_in, sort_descending
 from engine.seqdmf.tower import Tower
 from engine.sequences import Sequences
 from engine.votes import MATCH, Tally, cast_votes
-
-REASONS = ("neighbors", "related", "seqdmf", "trending", "explore")
-"""Stored lists hold places in this tuple, so it may only be appended to."""
-
-_NEIGHBORS, _RELATED, _SEQDMF, TRENDING, _EXPLORE = range(5)
 
 
 class Lists(NamedTuple):
@@ -112,7 +108,7 @@ def rank(
         for place, key in enumerate(popular[:n]):
             item = lists.trending[row, place] = number_in(key)
             if count < n and not blocked[item]:
-                lists.items[row, count], lists.reasons[row, count] = item, TRENDING
+                lists.items[row, count], lists.reasons[row, count] = item, BY_TRENDING
                 lists.scores[row, count] = (
                     0 if len(history) else score_in(key) / (score_in(popular[0]) + 1e-9)
                 )
@@ -122,7 +118,10 @@ def rank(
         slots = int(n * ranking.exploration + draw / 2**31)
         if slots and count == n:
             for place, item in enumerate(unrated(index, blocked, draw, slots)):
-                lists.items[row, n - 1 - place], lists.reasons[row, n - 1 - place] = item, _EXPLORE
+                lists.items[row, n - 1 - place], lists.reasons[row, n - 1 - place] = (
+                    item,
+                    BY_EXPLORATION,
+                )
                 lists.scores[row, n - 1 - place] = 0
         for place, key in enumerate(neighbors):
             lists.neighbors[row, place], lists.similarities[row, place] = (
@@ -135,16 +134,15 @@ def rank(
 @kernel
 def _reason(features: Floats) -> int:
     if max(features[0], features[16]) < 2:
-        return _SEQDMF if features[45] > 9 else TRENDING
+        return BY_SEQDMF if features[45] > 9 else BY_TRENDING
     if features[45] - 4 > max(features[0], features[16]):
-        return _SEQDMF
-    return _NEIGHBORS if features[16] >= features[0] else _RELATED
+        return BY_SEQDMF
+    return BY_NEIGHBORS if features[16] >= features[0] else BY_RELATED
 
 
 @kernel
-def gather(
-    ranking: Ranking, history: Records, user: int, now: int, blocked: Flags, popular: Longs
-) -> tuple[Longs, Numbers, Floats, Floats]:
+def poll(ranking: Ranking, history: Records, user: int, clock: int) -> Longs:
+    """Fill the tally, for the caller to clear. Returns the keys of the user's neighbors."""
     index, tally = ranking.index, ranking.tally
     users = len(index.sequences.entries.spans)
     ranking.words, tally.matches = grown(ranking.words, users), grown(tally.matches, users)
@@ -152,21 +150,24 @@ def gather(
         tally.seen = grown(tally.seen, index.item_count + 1)
         tally.voted = np.empty(len(tally.seen), np.int32)
         tally.votes = np.zeros((len(tally.seen), 2, 16), np.float32)
-    timeline = list_of(index.trending.timeline, np.int64(0))
-    clock = min(now, second_of(timeline[-1]["key"]) * 1000 + 999) if len(timeline) else now
     neighbors = nearest(index, ranking.search, history, user, ranking.words, np.int64(NEIGHBORS))
     cast_votes(index, tally, history, user, clock, neighbors)
+    return neighbors
+
+
+@kernel
+def clock_at(index: Index, now: int) -> int:
+    timeline = list_of(index.trending.timeline, np.int64(0))
+    return min(now, second_of(timeline[-1]["key"]) * 1000 + 999) if len(timeline) else now
+
+
+@kernel
+def gather(
+    ranking: Ranking, history: Records, user: int, now: int, blocked: Flags, popular: Longs
+) -> tuple[Longs, Numbers, Floats, Floats]:
+    index, tally, clock = ranking.index, ranking.tally, clock_at(ranking.index, now)
+    neighbors = poll(ranking, history, user, clock)
     items = choose(tally, popular, blocked)
     features, context = describe(index, tally, ranking.tower, ranking.rows, history, items, clock)
     clear(tally)
     return neighbors, items, features, context
-
-
-@kernel
-def example(ranking: Ranking, user: int, now: int, rules: Filter) -> tuple[Numbers, Floats, Floats]:
-    index = ranking.index
-    history = list_of(index.sequences.entries, user)
-    blocked = blocked_for(index, rules, history, now)
-    return gather(
-        ranking, history, user, now, blocked, most_popular(index, blocked, np.int64(POPULAR))
-    )[1:]

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from engine.arrays import Flags, Longs
 from engine.ballots import TABLE
 from engine.config import RankingConfig
-from engine.eligible import Filter
+from engine.eligible import UNFILTERED, Filter
 from engine.index import WITHDRAWN, catalog_of, new_index, set_available, update
 from engine.model import Model, starting_model
 from engine.neighbors import Search
-from engine.ranking import REASONS, Lists, empty_lists, new_ranking, rank, use
+from engine.ranking import Lists, empty_lists, new_ranking, rank, use
 from engine.ratings import Events, Kind, rating_events
+from engine.reasons import BY_RELATED, REASONS
 from engine.sequences import checked, history, history_sizes, merge, new_sequences, of_one_user
 from engine.similar import closeness_to
 from engine.taste import Scale
@@ -24,7 +25,6 @@ LONGEST_SEQUENCE = 10_000
 """Outside exact mode, a user with more ratings is taken for a bot and informs no other's list."""
 
 _EXPLAINED_FROM, _EXPLAINED_BY = 16, 3
-_UNFILTERED = Filter(False, np.zeros(0, bool), np.zeros(0, np.int64))
 _ONLY_USER, _NOBODY = np.array([0]), np.array([-1])
 
 
@@ -78,10 +78,7 @@ class Recommender:
     def use(self, model: Model | None, item_numbers: Mapping[str, int]) -> None:
         """Rank with `model` from now on, or with the starting weights."""
         model = model or starting_model()
-        items = np.array([item_numbers.get(item_id, -1) for item_id in model.item_ids], np.int64)
-        rows = np.full(items.max(initial=-1) + 1, -1, np.int32)
-        rows[items[items >= 0]] = np.flatnonzero(items >= 0)
-        use(self._ranking, model.ranker, model.tower, rows)
+        use(self._ranking, model.ranker, model.tower, model.rows_by_item(item_numbers))
 
     def rank(
         self,
@@ -124,7 +121,7 @@ class Recommender:
         items = items[np.argsort(-closeness[items], kind="stable")[:n]]
         lists = empty_lists(1, int(n))
         lists.items[0, : len(items)], lists.scores[0, : len(items)] = items, closeness[items]
-        lists.reasons[:] = REASONS.index("related")
+        lists.reasons[:] = BY_RELATED
         return lists
 
     def explain(self, user: int, items: ArrayLike) -> list[list[int]]:
@@ -146,7 +143,7 @@ class Recommender:
 
 def _filter(allowed: Flags | None, exclude: ArrayLike) -> Filter:
     if allowed is None and isinstance(exclude, tuple) and not exclude:
-        return _UNFILTERED
+        return UNFILTERED
     flags = np.array(() if allowed is None else allowed, bool)
     return Filter(allowed is not None, flags, np.array(exclude, np.int64))
 

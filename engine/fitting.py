@@ -1,0 +1,70 @@
+"""Fit a whole model, SeqDMF and the ranker, for the trainer and for evaluation alike."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.arrays import Longs
+from engine.config import TrainingConfig
+from engine.model import Model, starting_model
+from engine.ranker_training import fit_ranker
+from engine.replay import Replay
+from engine.seqdmf.training import Epoch, Neighbors, WarmStart, fit
+
+MOST_EXAMPLES = 30_000
+_FIRST_SHARE = 0.7
+_MOST_WITHHELD = 200_000
+_ACTIVE_WITHIN = 2_000_000  # events; only users this recent are pulled toward their neighbors
+
+
+class Fitted(NamedTuple):
+    model: Model
+    curve: list[Epoch]
+    device: str
+
+
+def fit_model(
+    replay: Replay, stop: int, config: TrainingConfig, start: Model | None, seen: int = 0
+) -> Fitted:
+    """Learn from `events[:stop]`, going on from a `start` that learned from `events[:seen]`.
+
+    The ranker must learn how far to trust SeqDMF on events that are new to it. So it learns
+    first, from the events that `start` has not seen, and only then does SeqDMF take them in.
+    """
+    curve: list[Epoch] = []
+    if start is None:
+        seen = max(int(stop * _FIRST_SHARE), stop - _MOST_WITHHELD)
+        replay.advance(seen)
+        start, curve, _ = _fit_seqdmf(replay, config, starting_model(), 0)
+    replay.use(start, replay.item_numbers)
+    examples = replay.examples(example_positions(seen, stop, config.training_seed))
+    ranker = fit_ranker(examples, start.ranker, config.training_seed)
+    replay.advance(stop)
+    model, later, device = _fit_seqdmf(replay, config, replace(start, ranker=ranker), seen)
+    curve += [replace(epoch, epoch=len(curve) + epoch.epoch) for epoch in later]
+    return Fitted(model, curve, device)
+
+
+def example_positions(start: int, stop: int, seed: int) -> Longs:
+    start = max(start, stop - _MOST_WITHHELD)
+    return start + np.sort(np.random.default_rng(seed).permutation(stop - start)[:MOST_EXAMPLES])
+
+
+def _fit_seqdmf(replay: Replay, config: TrainingConfig, start: Model, seen: int) -> Fitted:
+    """`start`, with a SeqDMF that has learned all events before the replay's position."""
+    ratings = replay.ratings
+    events = ratings.events[: replay.position]
+    rated = np.bincount(events["item"]) > 0
+    rows, known = np.full(len(rated), -1, np.int32), start.rows_by_item(replay.item_numbers)
+    rows[: len(known)] = known[: len(rows)]
+    active = np.unique(events["user"][-_ACTIVE_WITHIN:])
+    neighbors = Neighbors(*(rows[: events["user"].max() + 1] for rows in replay.neighbors(active)))
+    warm = WarmStart(start.tower, rows, seen) if seen else None
+    fitted = fit(events, ratings.scale, len(rated), neighbors, config, start=warm)
+    tower = fitted.tower._replace(
+        item_vectors=fitted.tower.item_vectors[rated], item_bias=fitted.tower.item_bias[rated]
+    )
+    item_ids = [ratings.item_ids[item] for item in np.flatnonzero(rated).tolist()]
+    model = Model(item_ids, tower, start.ranker, int(events["time"][-1]), len(events))
+    return Fitted(model, fitted.curve, fitted.device)
