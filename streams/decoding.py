@@ -120,7 +120,9 @@ def _read(parse: Callable[[bytes], Message], value: bytes | None) -> Message:
     try:
         return parse(value)
     except msgspec.DecodeError as error:
-        raise BadRecordError(str(error)) from None
+        # Python's json writes these two, though JSON has no such numbers.
+        hint = "; JSON has no NaN or Infinity" if b"NaN" in value or b"Infinity" in value else ""
+        raise BadRecordError(f"{error}{hint}") from None
     except UnicodeDecodeError:
         raise BadRecordError("the record is not valid UTF-8") from None
     except RecursionError:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.recommender import REASONS
+from engine.reasons import REASONS
 from streams.clock import to_datetime
 from streams.messages import Pick, Recommendations
 from streams.store.lists import ListRecords, UserState, list_dtype

@@ -94,11 +94,11 @@ class Service:
         assert not (check and done.returncode), done.stderr
         return done
 
-    def send(self, *events, keyed=True, topic=None, **options):
+    def send(self, *events, keyed=True, **options):
         for event in events:
             key = str(event["user_id"]) if keyed and isinstance(event, dict) else None
             value = json.dumps(event) if isinstance(event, dict) else event
-            self._produce(topic or self.settings.ratings_topic, value, key, **options)
+            self._produce(self.settings.ratings_topic, value, key, **options)
         self._flush()
 
     def send_items(self, **entries):

@@ -8,20 +8,21 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from pydantic import SecretStr
 
 from engine.errors import SeqrecError
 from workers.commands import models
 from workers.commands.demo import demo
+from workers.commands.evaluate import evaluate
 from workers.commands.recommend import recommend
 from workers.commands.replay import replay
 from workers.commands.resend import resend_dead_letters
+from workers.commands.serve import serve
 from workers.commands.status import status
 from workers.commands.stream import stream
 from workers.commands.tail import tail
 from workers.commands.train import train
 from workers.commands.up import up
-from workers.settings import GROUPS, Settings, flag, group_of, load_settings, variable
+from workers.settings import GROUPS, Settings, default_text, flag, group_of, load_settings, variable
 
 SERVERS = {"Kafka", "Redis"}
 SERVICE = SERVERS | {"Ranking", "Monitoring"}
@@ -33,8 +34,10 @@ COMMANDS: dict[Callable[..., None], set[str]] = {
     up: EVERYTHING - SERVERS - {"Files"},
     stream: SERVICE | {"Events", "Publishing", "Stream workers"},
     train: SERVICE - {"Kafka"} | {"Training", "Trainer"},
+    serve: SERVICE | {"Events", "Publishing", "HTTP"},
     replay: SERVERS | {"Events", "Files"},
     recommend: {"Redis", "Ranking", "Publishing", "Files"},
+    evaluate: {"Ranking", "Training", "Publishing", "Files"},
     tail: SERVERS,
     status: SERVERS,
     resend_dead_letters: {"Kafka"},
@@ -97,8 +100,7 @@ def _with_settings(command: Callable[..., None], shown: set[str] | None) -> Call
 
 def _setting(name: str, *, hidden: bool) -> inspect.Parameter:
     field = Settings.model_fields[name]
-    default = field.default
-    default = default.get_secret_value() if isinstance(default, SecretStr) else default
+    default = default_text(name)
     switch = field.annotation in (bool, bool | None)
     option = typer.Option(
         f"{flag(name)}/--no-{flag(name)[2:]}" if switch else flag(name),

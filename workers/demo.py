@@ -16,7 +16,7 @@ from streams.clock import now_ms
 from streams.following import Follower
 from streams.messages import Item, Recommendations
 from workers.display import console, plain, show_list, show_progress, show_table
-from workers.files import items_beside, read_items, read_ratings
+from workers.files import items_beside, read_ratings
 from workers.local.ports import free_port
 from workers.local.stack import Stack, local_stack
 from workers.sending import Sender, catalog_entries
@@ -58,7 +58,7 @@ def run_demo(settings: Settings, file: Path | None, *, keep: bool) -> None:
 
 def _read(settings: Settings, file: Path) -> Material:
     ratings = read_ratings(file, settings, settings.given_scale)
-    items = catalog_entries(read_items(path)) if (path := items_beside(file)) else []
+    items = catalog_entries(items_beside(file))
     return Material(f"{len(ratings.events):,} ratings from {plain(file.name)}", ratings, items, 0)
 
 
@@ -127,12 +127,7 @@ class Demo:
         for version in self._stack.store.models.versions():
             console.print(f"Version {version.number} is {version.state}. {version.reason}")
         if live := self._stack.store.models.live():
-            self._stack.wait_until(lambda: self._all_ranked_by(live[0]), pause=0.5)
-
-    def _all_ranked_by(self, version: int) -> bool:
-        lists = self._stack.store.lists
-        current = all((found["model_version"] == version).all() for _, found in lists.scan())
-        return current and self._stack.status().caught_up
+            self._stack.wait_until(lambda: self._stack.all_ranked_by(live[0]), pause=0.5)
 
     def _show_live(self, event: Events) -> None:
         user_id = self._ratings.user_ids[event["user"][0]]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from pathlib import Path
 
 import msgspec
 
@@ -10,13 +10,15 @@ from engine.ratings import Events, Ratings
 from streams.decoding import FIRST_EPOCH_MS, RatingCodec
 from streams.messages import Item, Rating
 from streams.outbox import Outbox, Record
+from workers.files import read_items
 from workers.settings import Settings
 
 CHUNK = 50_000
 
 
-def catalog_entries(items: Iterable[Any]) -> list[Item]:
-    return [Item(one.item_id, one.title, list(one.categories), one.available) for one in items]
+def catalog_entries(file: Path | None) -> list[Item]:
+    found = read_items(file) if file else []
+    return [Item(one.item_id, one.title or None, one.categories, one.available) for one in found]
 
 
 class Sender:

@@ -89,6 +89,14 @@ def variable(name: str) -> str:
     return f"SEQREC_{name.upper()}"
 
 
+def default_text(name: str) -> str:
+    """A setting's default as one would type it; empty if it has none to speak of."""
+    default = Settings.model_fields[name].default
+    if default is None or default is False or default == {}:
+        return ""
+    return default.get_secret_value() if isinstance(default, SecretStr) else str(default)
+
+
 def group_of(name: str) -> str:
     return next(title for title, config in GROUPS.items() if name in config.model_fields)
 

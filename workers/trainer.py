@@ -37,7 +37,7 @@ class Trainer:
     def run(self) -> None:
         while True:
             try:
-                if self._is_time():
+                if self.is_time():
                     log.info(self.train_once())
                 self.ready = True
             except (RedisError, SeqrecError) as error:
@@ -57,15 +57,14 @@ class Trainer:
                 return "No model: there are no ratings yet."
             return self._train(lock, counts.events)
 
-    def _is_time(self) -> bool:
-        """The schedule runs from the last recorded run, whichever trainer made it."""
+    def is_time(self) -> bool:
+        """The schedule runs from the last run, whichever trainer made it."""
         counts, period = self._store.activity.counts(), self._settings.train_every
         if counts.held or counts.events == counts.trained_events:
             return False
         if self._store.models.live() is None:
             period = min(period, WITHOUT_MODEL_SECONDS)
-        last = max((version.trained_at for version in self._store.models.versions()), default=0)
-        return now_ms() - last >= period * 1000
+        return now_ms() - counts.trained_at >= period * 1000
 
     def _train(self, lock: Lock, events: int) -> str:
         from engine.training import train  # torch takes seconds to load, and much memory
@@ -74,6 +73,9 @@ class Trainer:
         settings = self._settings.with_scale(self._store.activity.scale())
         live = LiveModel(self._store.models).latest
         outcome = train(self._ratings(settings), settings, settings, live.model if live else None)
+        if not outcome.report["curve"]:
+            self._store.models.note_run(events)
+            return f"Nothing was trained. {outcome.reason}"
         weights = outcome.model.to_bytes() if outcome.model else None
         seconds = time.monotonic() - started
         report = outcome.report | {"seconds": round(seconds, 1)}

@@ -40,6 +40,7 @@ class Counts(msgspec.Struct):
     lists: int = 0
     dead_letters: int = 0
     trained_events: int = 0  # what `events` was when the last training run began
+    trained_at: int = 0  # when that run ended
     held: bool = False  # whether a rollback holds
 
 

@@ -96,13 +96,19 @@ class Models:
             self._redis.pipeline().rpush(key, chunk).expire(key, 60).execute()
         digest = hashlib.sha256(weights).hexdigest() if weights else None
         run = msgspec.json.encode(Run(now_ms(), digest, reason, report))
-        arguments = (upload, len(starts), run, events, keep, KEPT_RECORDS)
+        arguments = (upload, len(starts), run, keep, KEPT_RECORDS)
         number = self._connection.run("record_version", lock.local.token, *arguments)
         if number is None:
             raise SeqrecError(
                 "This run was dropped: another trainer took over, or Redis was restarted."
             )
+        self.note_run(events)
         return int(number)
+
+    def note_run(self, events: int) -> None:
+        """For the schedule: a run has just ended, which began when `events` were stored."""
+        noted = {"trained_events": events, "trained_at": now_ms()}
+        self._redis.hset(self._keys.meta, mapping=noted)
 
     def hold(self, number: int) -> bool:
         """Make a version live until `release`. False if its weights are not kept."""

@@ -20,13 +20,13 @@ def replay(
     from streams.store import Store
     from streams.topics import Topics
     from workers.display import console, show_progress
-    from workers.files import read_items, read_ratings
+    from workers.files import read_ratings
     from workers.sending import Sender, catalog_entries
 
     # The running service's scale counts, whatever this command was given.
     scale = Store(settings).activity.scale() or settings.rating_scale
     ratings = read_ratings(file, settings, scale)
-    catalog = catalog_entries(read_items(items)) if items else []
+    catalog = catalog_entries(items)
     Topics(settings).ensure()
     sender = Sender(settings)
     sender.send_items(catalog)

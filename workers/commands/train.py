@@ -21,9 +21,9 @@ def train(
 
     set_up_logs(settings)
     if settings.device == "cuda":
-        from engine.seqdmf.training import pick_device
+        from engine.seqdmf.device import choose_device
 
-        pick_device(settings.device)  # fail now, not when the first ratings have come
+        choose_device(settings.device)  # fail now, not when the first ratings have come
     os.nice(10)  # on a shared machine, events go first
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     trainer = Trainer(settings, Store(settings))

@@ -41,25 +41,33 @@ class Stack:
         env = self.settings.model_copy(update=update).environment()
         return Child(f"seqrec {arguments[0]}", argv, log, env)
 
+    def launch(self, command: str) -> Child:
+        """Start a worker that `supervise` and `stop` look after."""
+        child = self.child(command)
+        self._started[child] = time.monotonic()
+        child.start()
+        return child
+
     def start(self, *commands: str) -> None:
         """Start workers, and return once they serve."""
+        port = self.settings.http_port
         if "serve" in commands:
-            check_port(self.settings.http_port, "--http-port")
-        for command in commands:
-            child = self.child(command)
-            self._started[child] = time.monotonic()
-            child.start()
-            if command == "stream":
-                streaming = f":{child.pid}"
+            check_port(port, "--http-port")
+        children = {command: self.launch(command) for command in commands}
         if "stream" in commands:
-            self.wait_until(
-                lambda: any(
-                    worker.name.endswith(streaming) and worker.shards
-                    for worker in self.store.activity.workers()
-                )
-            )
+            self.wait_until(lambda: self._has_shards(children["stream"]))
         if "serve" in commands:
-            self.wait_until(lambda: b" 200 " in ask(self.settings.http_port, READY_REQUEST))
+            self.wait_until(lambda: b" 200 " in ask(port, READY_REQUEST))
+
+    def _has_shards(self, child: Child) -> bool:
+        workers = self.store.activity.workers()
+        return any(one.name.endswith(f":{child.pid}") and one.shards for one in workers)
+
+    def all_ranked_by(self, version: int) -> bool:
+        """Whether every user's published list comes from this model version."""
+        found = self.store.lists.scan()
+        current = all((records["model_version"] == version).all() for _, records in found)
+        return current and self.status().caught_up
 
     def status(self) -> Status:
         return read_status(self.settings, self.store, self._topics)

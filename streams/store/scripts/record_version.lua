@@ -1,5 +1,5 @@
 -- Records a training run. With weights it goes live, unless a rollback holds.
-local lock, upload, chunks, record, events, keep_weights, keep_records = unpack(ARGV)
+local lock, upload, chunks, record, keep_weights, keep_records = unpack(ARGV)
 if call('GET', KEY.trainer_lock) ~= lock then return false end
 if call('HGET', KEY.meta, 'last_upload') == upload then
   return tonumber(call('HGET', KEY.meta, 'versions'))
@@ -7,7 +7,7 @@ end
 if call('LLEN', KEY.upload .. upload) ~= tonumber(chunks) then return false end
 
 local version = call('HINCRBY', KEY.meta, 'versions', 1)
-call('HSET', KEY.meta, 'format', FORMAT, 'trained_events', events, 'last_upload', upload)
+call('HSET', KEY.meta, 'format', FORMAT, 'last_upload', upload)
 call('HSET', KEY.versions, version, record)
 if tonumber(chunks) > 0 then
   call('RENAME', KEY.upload .. upload, KEY.weights .. version)

@@ -1,0 +1,186 @@
+"""The store's own guarantees, on real Redis and with no worker."""
+
+import uuid
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from redis import Redis
+
+from engine.errors import SeqrecError
+from engine.ratings import FOREVER
+from streams.config import RedisConfig
+from streams.store import Store, sequences
+from streams.store.inbox import Span
+from streams.store.lists import list_dtype
+from streams.store.sequences import FeedBrokenError, pack_history
+
+ALL_SHARDS = list(range(32))
+
+
+def new_store(servers, **settings):
+    return Store(
+        RedisConfig(redis=servers.redis.url, **{"key_prefix": uuid.uuid4().hex} | settings)
+    )
+
+
+@pytest.fixture
+def store(servers):
+    return new_store(servers)
+
+
+def write(store, *rows):
+    stored = store.inbox.offsets().get("s")
+    assert store.inbox.write_events(Span("s", stored, (stored or 0) + 1), rows, [], 0)
+
+
+def row(user, item="i", time=1):
+    return (user, item, time, 4.0, FOREVER, 0)
+
+
+def test_a_batch_is_taken_only_at_the_stored_offset(store):
+    assert store.inbox.write_events(Span("s", None, 10), [row("a")], [], 0)
+    head = store.sequences.head()
+    for stale in (None, 5, 11):
+        assert not store.inbox.write_events(Span("s", stale, 20), [row("b")], [], 0)
+    assert (store.inbox.offsets(), store.sequences.head()) == ({"s": 10}, head)
+    assert store.activity.counts().users == 1
+
+
+ROWS = st.tuples(
+    st.just("u"),
+    st.text(min_size=1),
+    st.integers(0, 2**42),
+    st.floats(width=32, allow_nan=False, allow_infinity=False),
+    st.integers(0, FOREVER),
+    st.integers(0, 2),
+)
+
+
+@given(rows=st.lists(ROWS, min_size=1, max_size=5))
+def test_what_lua_packs_numpy_reads(servers, rows):
+    store = new_store(servers)
+    start = store.sequences.head()
+    write(store, *rows)
+    log = store.sequences.log(0)
+    assert log.tolist() == store.sequences.changes(start).events.tolist()
+    ids = store.sequences.item_ids(log["item"].tolist())
+    assert [
+        ("u", item, *rest) for item, (_, _, *rest) in zip(ids, log.tolist(), strict=True)
+    ] == rows
+    assert sequences._unpack_logs(0, [pack_history(log)]).tolist() == log.tolist()
+
+
+def test_a_snapshot_holds_each_event_once_while_writes_go_on(store, monkeypatch):
+    monkeypatch.setattr(sequences, "CHUNK", 2)
+    write(store, *(row(f"u{n}", time=n) for n in range(5)))
+    times = iter(range(5, 100))
+
+    def load(chunks):
+        loaded = []
+        for count, chunk in enumerate(chunks):
+            loaded += chunk["time"].tolist()
+            if count < 4:
+                write(store, *(row(user, time=next(times)) for user in ("u0", "u4", f"new{count}")))
+        return loaded
+
+    loaded, end = store.sequences.snapshot(load)
+    assert sorted(loaded) == list(range(17))
+    assert end.place == store.sequences.head()
+
+
+def test_the_feed_knows_another_timeline_at_the_same_position(servers):
+    one, other = new_store(servers), new_store(servers)
+    write(one, row("a"))
+    write(other, row("a"))
+    for _ in range(2):
+        with pytest.raises(FeedBrokenError):
+            other.sequences.changes(one.sequences.head())
+        write(other, row("b"))
+
+
+def test_the_feed_is_bounded(servers):
+    store = new_store(servers, feed_size=3)
+    places = []
+    for n in range(10):
+        write(store, row("a", time=n))
+        places.append(store.sequences.head())
+    assert len(store.sequences.changes(places[6]).events) == 3
+    with pytest.raises(FeedBrokenError):
+        store.sequences.changes(places[3])
+    store.sequences.trim_feed(places[-1].position)
+    assert len(store.sequences.changes(places[-1]).events) == 0
+    with pytest.raises(FeedBrokenError):
+        store.sequences.changes(places[-2])
+
+
+def publish(store, revision):
+    _, due = store.lists.take_due(ALL_SHARDS, 100, 100)
+    records = np.zeros(len(due), list_dtype(1))
+    records["revision"], records["length"] = revision, 1
+    assert store.lists.store(store.sequences.head(), due, records) == [1] * len(due)
+    return lambda: store.lists.confirm(store.sequences.head(), due, [revision] * len(due), {})
+
+
+def test_a_user_stays_due_if_an_event_came_during_publishing(store):
+    write(store, row("a"))
+    confirm = publish(store, 1)
+    write(store, row("a", "j"))
+    confirm()
+    assert store.lists.read("a").due
+    publish(store, 2)()
+    assert not store.lists.read("a").due
+
+
+@pytest.mark.parametrize("late_one_first", [True, False])
+def test_two_publishers_leave_the_user_due(store, late_one_first):
+    write(store, row("a"))
+    late, current = publish(store, 1), publish(store, 2)
+    for confirm in (late, current) if late_one_first else (current, late):
+        confirm()
+    assert store.lists.read("a").due
+
+
+def test_live_users_go_before_refreshed_ones(store):
+    write(store, *(row(f"u{n}") for n in range(64)))
+    publish(store, 1)()
+    store.lists.refresh(list(range(64)))
+    write(store, row("u63", "j"))
+    _, due = store.lists.take_due(ALL_SHARDS, 32, 0)
+    assert [one.user_id for one in due] == ["u63"]
+
+
+def test_a_newer_format_is_refused(servers):
+    Redis.from_url(servers.redis.url).hset("future:meta", "format", 2)
+    with pytest.raises(SeqrecError, match=r"format 2.*Upgrade"):
+        new_store(servers, key_prefix="future")
+
+
+def record(store, weights):
+    with (lock := store.models.lock()):
+        return store.models.record(lock, weights, "why", {}, events=1, keep=2)
+
+
+def test_versions_are_bounded_and_a_rollback_holds(store):
+    weights = bytes(range(256)) * 9000
+    record(store, b"first"), record(store, weights), record(store, None)
+    assert store.models.weights(*store.models.live()) == weights
+    assert store.models.hold(1)
+    for _ in range(60):
+        record(store, b"later")
+    states = {version.number: version.state for version in store.models.versions()}
+    assert len(states) == 51
+    assert [states[n] for n in (1, 61, 62, 63)] == ["live", "pruned", "kept", "kept"]
+    assert not store.models.hold(2)
+    store.models.release()
+    assert record(store, b"new") == store.models.live()[0]
+
+
+def test_a_trainer_that_lost_its_lock_publishes_nothing(store):
+    lost = store.models.lock()
+    lost.acquire()
+    lost.redis.delete(lost.name)
+    with store.models.lock(), pytest.raises(SeqrecError, match="another trainer"):
+        store.models.record(lost, b"weights", "why", {}, events=1, keep=2)
+    assert store.models.versions() == []
