@@ -1,11 +1,11 @@
 """What the file formats have in common."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from fileinput import hook_compressed
 from pathlib import Path
 from typing import IO, Protocol
 
 import polars as pl
-from xopen import xopen
 
 BATCH_CHARS = 4 << 20
 
@@ -24,10 +24,10 @@ class Source(Protocol):
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return xopen(path.absolute(), "rb", threads=0)
+    return hook_compressed(path, "rb")
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
     """Bytes that do not decode become U+FFFD, which matters only in a column that is used."""
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
-    return xopen(path.absolute(), "rt", threads=0, encoding=codec, errors="replace")
+    return hook_compressed(path, "r", encoding=codec, errors="replace")

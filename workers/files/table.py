@@ -1,6 +1,5 @@
 """A file of any format as batches of rows, with the bad ones counted and reported."""
 
-import lzma
 import re
 import sys
 import zlib
@@ -33,7 +32,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except SeqrecError as error:
         raise SeqrecError(f"{path}: {error}") from None
-    except (OSError, EOFError, zlib.error, lzma.LZMAError, pl.exceptions.PolarsError) as error:
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise SeqrecError(
             f"{path} cannot be read: {cause}. Check the path, and that the file is whole."
@@ -53,7 +52,8 @@ def open_source(path: Path, encoding: str, columns: Sequence[Column]) -> Source:
     if "\0" in start:
         raise SeqrecError(
             f"it has NUL bytes, so it is not {encoding} text. Save a spreadsheet as CSV, and "
-            "unpack a zip archive; for Windows 'Unicode' text, pass --file-encoding utf-16."
+            "unpack anything not named .gz or .bz2; "
+            "for Windows 'Unicode' text, pass --file-encoding utf-16."
         )
     if re.match(r"\[\s*\{", start):
         raise SeqrecError("it is a JSON array. Write one object on each line: jq -c '.[]'")

@@ -39,8 +39,9 @@ SAME = {
 @pytest.fixture
 def read(tmp_path):
     def read(content, **flags):
-        (tmp_path / "catalog").write_bytes(content)
-        return read_items(tmp_path / "catalog", FileConfig(**flags))
+        path = tmp_path / ("catalog" + ".gz" * content.startswith(b"\x1f\x8b"))
+        path.write_bytes(content)
+        return read_items(path, FileConfig(**flags))
 
     return read
 

@@ -56,8 +56,9 @@ def batching(request, monkeypatch):
 @pytest.fixture
 def read(tmp_path):
     def read(content, scale=None, **flags):
-        path = tmp_path / "ratings [1].txt"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        content = content.encode() if isinstance(content, str) else content
+        path = tmp_path / ("ratings [1].txt" + ".gz" * content.startswith(b"\x1f\x8b"))
+        path.write_bytes(content)
         return read_ratings(path, FileConfig(**flags), scale)
 
     return read
@@ -185,6 +186,7 @@ def test_flags_say_what_the_file_does_not(read, content, flags):
         (" \n", {}, "empty"),
         (HEADER, {}, "no rows"),
         (gzip.compress(CLEAN.encode())[:-12], {}, "cannot be read"),
+        (gzip.compress(b"")[:10] + b"\xff" * 30, {}, "cannot be read"),
         (b"PAR1 and no more", {}, "cannot be read"),
     ],
 )
