@@ -31,7 +31,7 @@ function rates(samples, name) {
 function showTiles(status, eventRate, listRate, quality) {
   const { counts, latency_p50_ms: p50, latency_p99_ms: p99 } = status;
   const [, hitRate, , trendingHitRate] = quality ?? [];
-  const untrained = `${count(Math.max(counts.events - counts.trained_events, 0))} events since training`;
+  const untrained = `${count(Math.max(counts.events - counts.trained_events, 0))} events untrained`;
   const tiles = [
     ["Events a second", count(eventRate), `${count(listRate)} lists a second`],
     ["Lag", count(sum(status.lag.map((one) => one.records))), `${count(counts.due)} users due a list`],

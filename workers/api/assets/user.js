@@ -50,6 +50,7 @@ function showList(list) {
     pick.because.map(named).join(" · "),
   ]);
   const columns = { "#": "number quiet", Item: "clipped", Score: "number", Reason: "", "Because of": "clipped quiet" };
-  show("list-heading", "List ", small(`made ${moment(list.generated_at)}, model ${model(list.model_version)}`));
+  const ranker = list.model_version ? `model ${model(list.model_version)}` : "the starting weights";
+  show("list-heading", "List ", small(`made ${moment(list.generated_at)} by ${ranker}`));
   showTable("list", columns, rows, "There is no item left to recommend.");
 }
