@@ -8,6 +8,7 @@ This is the one module that touches Faust's private parts.
 """
 
 import asyncio
+import logging
 from typing import Any
 
 import faust
@@ -17,6 +18,9 @@ from faust.transport.drivers import aiokafka as driver
 from faust.types import TP, ConsumerMessage
 
 from streams.reader import Reader
+
+# Faust's services log each step of their lives under the module that defines their class.
+logging.getLogger(__name__).setLevel(logging.WARNING)
 
 
 class _WithoutProducer(BootStrategy):

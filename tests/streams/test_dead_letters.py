@@ -35,7 +35,7 @@ def test_dead_letters_are_sent_again_once_with_their_first_time(service):
     service.send_items(bad={"categories": "not a list"})
     service.settle()
     narrow.stop()
-    service.start(rating_scale=(0, 10))
+    service.start("stream", "--rating-scale", "0:10")
 
     said = service.run("resend-dead-letters").stdout
     assert "Sent 1 ratings" in said

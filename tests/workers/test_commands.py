@@ -21,7 +21,7 @@ def shop(servers, tmp_path_factory):
     (folder / "ratings.csv").write_text(RATINGS)
     (folder / "items.csv").write_text("item_id,title\n5,[bold]Five\x1b[2J\n")
     with Service(servers.kafka.address, servers.redis.url, folder, exploration=0) as service:
-        service.worker = service.start(rating_scale="0:10")
+        service.worker = service.start("stream", "--rating-scale", "0:10")
         service.joined()
         service.run(
             "replay", folder / "ratings.csv", "--items", folder / "items.csv", "--rate", 200
