@@ -9,6 +9,7 @@ from engine.seqdmf.config import SeqDMFConfig
 from engine.seqdmf.tower import DISLIKED, WINDOW, Tower
 
 _ITEM_SPREAD = 0.05
+_DENSE = ("decay", "hidden", "hidden_bias", "output", "skip")
 
 
 class Network(NamedTuple):
@@ -44,9 +45,12 @@ class Network(NamedTuple):
         """The dense weights that are learned."""
         return self.hidden, self.hidden_bias, self.output, self.skip
 
+    def has_shape_of(self, tower: Tower) -> bool:
+        return all(getattr(self, name).shape == getattr(tower, name).shape for name in _DENSE)
+
     def inherit(self, tower: Tower, rows: Tensor) -> None:
         """Take over a tower's weights. `rows` gives each item's row in it, or -1."""
-        for name in self._fields[:-1]:
+        for name in _DENSE:
             getattr(self, name).copy_(torch.tensor(getattr(tower, name)))
         known = torch.tensor(tower.item_vectors, device=rows.device)[rows[rows >= 0]]
         # A zero vector is one that no rating has taught, and it would learn slowly from there.

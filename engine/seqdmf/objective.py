@@ -14,11 +14,12 @@ from torch import Tensor
 from engine.seqdmf.anchors import NeighborShares
 from engine.seqdmf.config import SeqDMFConfig
 from engine.seqdmf.network import Network, fill_bags
-from engine.seqdmf.popularity import ABSENT, Negatives, Popularity
+from engine.seqdmf.popularity import Negatives, Popularity
 from engine.seqdmf.timeline import LOOKBACK, RUN, Timeline
 from engine.seqdmf.tower import DISLIKED, WINDOW
 
 _DISLIKED_WEIGHT = 0.5
+_HIDDEN_LOGIT = -1e4
 _USERS_AT_ONCE = 2048
 
 
@@ -89,7 +90,7 @@ class Objective:
     def bags(self, batch: Batch, vectors: Tensor) -> Tensor:
         """From the `vectors` of `batch.inputs`."""
         own = batch.own[:, :, LOOKBACK - WINDOW :]
-        return fill_bags(vectors.unflatten(0, batch.ratings.shape), batch.ratings, own, self._band)
+        return fill_bags(vectors.view(*batch.ratings.shape, -1), batch.ratings, own, self._band)
 
     @torch.no_grad()
     def softmax(self, batch: Batch, users: Tensor, negatives: Tensor) -> Softmax:
@@ -119,9 +120,9 @@ class Objective:
         """Renew the anchors of the users in these runs. They then stand still for a pass."""
         if self._neighbor_weight == 0:
             return
-        users = self._distinct(self.timeline.users[starts[:, None] + self._places[LOOKBACK:]])
+        users = _distinct(self.timeline.users[starts[:, None] + self._places[LOOKBACK:]])
         vectors = torch.zeros_like(self._anchors)
-        for part in self._distinct(self._neighbors.users[users]).split(_USERS_AT_ONCE):
+        for part in torch.split(_distinct(self._neighbors.users[users]), _USERS_AT_ONCE):
             vectors[part] = self.latest_vectors(part)
         self._anchors[users] = self._neighbors.anchors(users, vectors)
 
@@ -134,14 +135,15 @@ class Objective:
         band = self._band[:1, :, :WINDOW]
         return self.network.users(fill_bags(vectors, timeline.ratings.take(places), own, band))
 
-    def _distinct(self, users: Tensor) -> Tensor:
-        return users.flatten().clamp(min=0).bincount().nonzero()[:, 0]
-
     def _hide_rated(self, logits: Tensor, batch: Batch, negatives: Tensor) -> None:
         """Take the target, and what its user rated before it, out of the negatives."""
         self._columns.index_copy_(0, negatives, torch.arange(len(negatives), device=logits.device))
         columns = self._columns.take(batch.items)[:, None]
         self._columns.index_fill_(0, negatives, -1)
         rated = batch.own & self._reached & (columns >= 0)
-        by_run = logits.unflatten(0, (-1, RUN))
-        by_run.scatter_add_(2, columns.clamp(min=0).expand_as(rated), rated * ABSENT)
+        by_run = logits.view(-1, RUN, len(negatives))
+        by_run.scatter_add_(2, columns.clamp(min=0).expand_as(rated), rated * _HIDDEN_LOGIT)
+
+
+def _distinct(users: Tensor) -> Tensor:
+    return users.flatten().clamp(min=0).bincount().nonzero()[:, 0]

@@ -1,7 +1,7 @@
 """Popularity is counted, not learned, so that the vectors are free to learn taste.
 
 Each training logit is offset by the item's log popularity at the time of the event. A past hit
-then needs no vector to explain it, and a new item is not pushed away by events that predate it.
+then needs no vector to explain it, and events that predate an item hardly push it away.
 """
 
 from typing import NamedTuple
@@ -10,9 +10,6 @@ import torch
 from torch import Tensor
 
 from engine.seqdmf.timeline import shuffled
-
-ABSENT = -1e4
-"""A logit that a softmax ignores."""
 
 _PERIODS = 48
 _FADE_PER_PERIOD = 0.62
@@ -23,8 +20,7 @@ _SAMPLING_POWER = 0.75
 
 class Popularity(NamedTuple):
     counts: Tensor  # [items]
-    latest: Tensor  # [items], the log share as of the last event
-    by_period: Tensor  # [periods, items], the same by the end of each period, or ABSENT
+    by_period: Tensor  # [periods, items]: the log share of recent ratings, at each period's end
     period: int  # events in a period
 
     @classmethod
@@ -33,16 +29,19 @@ class Popularity(NamedTuple):
         period = -(-len(items) // _PERIODS)
         counts, recent = torch.zeros(2, item_count, device=items.device)
         rows = []
-        for part in items.split(period):
+        for part in torch.split(items, period):
             ages = torch.arange(len(part), 0, -1, device=items.device) / period
             recent *= _FADE_PER_PERIOD ** (len(part) / period)
             recent.index_add_(0, part, _FADE_PER_PERIOD**ages)
             counts += part.bincount(minlength=item_count)
             share = (1 - _ALL_TIME_SHARE) * recent / recent.sum()
             share += _ALL_TIME_SHARE * (counts + 1) / (counts + 1).sum()
-            latest = (share + _EVEN_SHARE / item_count).log()
-            rows.append(latest.where(counts > 0, ABSENT))
-        return cls(counts, latest, torch.stack(rows), period)
+            rows.append((share + _EVEN_SHARE / item_count).log())
+        return cls(counts, torch.stack(rows), period)
+
+    @property
+    def latest(self) -> Tensor:
+        return self.by_period[-1]
 
 
 class Negatives:

@@ -40,10 +40,10 @@ class Timeline(NamedTuple):
             padded(users, -1), padded(items, 0), padded(shares.clamp(0, 1), 0), padded(order, -1)
         )
 
-    def runs(self, span: range, most: int, replay: bool, random: torch.Generator) -> Tensor:
+    def runs(self, span: range, most: int, replay: int, random: torch.Generator) -> Tensor:
         """The first places of up to `most` runs that hold events in `span`, shuffled.
 
-        With `replay`, as many runs of earlier events are mixed in, so that they are not forgotten.
+        `replay` times as many runs of earlier events are mixed in, so that none is forgotten.
         """
         shift = int(torch.randint(RUN, (), generator=random, device=random.device))
         events = self.events[LOOKBACK + shift :].unfold(0, RUN, RUN)
@@ -51,7 +51,7 @@ class Timeline(NamedTuple):
         chosen = wanted.nonzero()[:, 0]
         if replay:
             earlier = (((events >= 0) & (events < span.start)).any(1) & ~wanted).nonzero()[:, 0]
-            chosen = torch.cat([chosen, shuffled(earlier, random)[: len(chosen)]])
+            chosen = torch.cat([chosen, shuffled(earlier, random)[: replay * len(chosen)]])
         return LOOKBACK + shift + RUN * shuffled(chosen, random)[:most]
 
     def ends(self, users: Tensor) -> Tensor:

@@ -7,12 +7,13 @@ The tower reads a user's latest ratings, so a new rating or a new user needs no 
     logit = P·Q[item] + item_bias[item]
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from engine.compiled import vector_kernel
+from engine.lanes import WIDTH, larger, load, spread, store
 
 Floats: TypeAlias = NDArray[np.float32]
 
@@ -44,7 +45,8 @@ class Tower(NamedTuple):
         """Whether the shapes agree with each other, so that kernels stay in bounds."""
         (bags, window), (units, width) = self.decay.shape, self.output.shape
         dense = [(bags, window), (bags * width, units), (units,), (units, width), (bags, width)]
-        return [array.shape for array in self] == [*dense, (item_count, width), (item_count,)]
+        shapes = [*dense, (item_count, width), (item_count,)]
+        return [array.shape for array in self] == shapes and units % WIDTH == width % WIDTH == 0
 
 
 @vector_kernel
@@ -60,17 +62,18 @@ def embed_user(tower: Tower, rows: NDArray[np.int32], ratings: Floats, scratch: 
     `rows` are the model's item rows, oldest first, with -1 for an item that it does not know.
     `ratings` are shares of the scale, from 0 to 1.
     """
-    inputs, units = tower.hidden.shape
-    scratch[: scratch_size(tower)] = 0
+    (inputs, units), width = tower.hidden.shape, tower.output.shape[1]
     bags, hidden = scratch[:inputs], scratch[inputs : inputs + units]
-    user = scratch[inputs + units : scratch_size(tower)]
+    user, groups = scratch[inputs + units : scratch_size(tower)], width // WIDTH
     _fill_bags(tower, rows, ratings, bags)
-    _add_product(bags, tower.hidden, hidden)
-    for unit in range(units):
-        hidden[unit] = max(hidden[unit] + tower.hidden_bias[unit], np.float32(0))
-    _add_product(hidden, tower.output, user)
-    for bag in range(len(tower.skip)):
-        _add_gated(bags[bag * len(user) :], tower.skip[bag], user)
+    for group in range(units // WIDTH):
+        total = load(tower.hidden_bias, group) + _product(bags, tower.hidden, group)
+        store(hidden, group, larger(total, spread(0)))
+    for group in range(groups):
+        total = _product(hidden, tower.output, group)
+        for place in range(group, inputs // WIDTH, groups):
+            total = total + load(tower.skip, place) * load(bags, place)
+        store(user, group, total)
     return user
 
 
@@ -91,30 +94,26 @@ def item_logits(tower: Tower, user: Floats, logits: Floats) -> None:
 
 @vector_kernel
 def _fill_bags(tower: Tower, rows: NDArray[np.int32], ratings: Floats, bags: Floats) -> None:
-    width = tower.item_vectors.shape[1]
-    for age in range(min(len(rows), tower.decay.shape[1])):
+    decay, vectors, groups = tower.decay, tower.item_vectors, tower.output.shape[1] // WIDTH
+    bags[:] = 0
+    for age in range(min(len(rows), decay.shape[1])):
         row, rating = rows[-1 - age], ratings[-1 - age]
         if row < 0 or rating <= DISLIKED:
             continue
-        for bag in range(len(tower.decay)):
-            weight = tower.decay[bag, age] * (np.float32(0.5) + np.float32(0.5) * rating)
-            _add_scaled(weight, tower.item_vectors[row], bags[bag * width :])
+        for bag in range(len(decay)):
+            weight = spread(decay[bag, age] * (0.5 + 0.5 * rating))
+            for group in range(groups):
+                place = bag * groups + group
+                store(bags, place, load(bags, place) + weight * load(vectors, row * groups + group))
 
 
 @vector_kernel
-def _add_product(vector: Floats, matrix: Floats, total: Floats) -> None:
-    for row in range(len(vector)):
-        if vector[row] != 0:
-            _add_scaled(vector[row], matrix[row], total)
-
-
-@vector_kernel
-def _add_scaled(weight: np.float32, vector: Floats, total: Floats) -> None:
-    for column in range(len(vector)):
-        total[column] += weight * vector[column]
-
-
-@vector_kernel
-def _add_gated(vector: Floats, gate: Floats, total: Floats) -> None:
-    for column in range(len(gate)):
-        total[column] += gate[column] * vector[column]
+def _product(vector: Floats, matrix: Floats, group: int) -> Any:
+    """One group of columns of vector·matrix. Two running sums hide the adder's latency."""
+    even = odd = spread(0)
+    groups = matrix.shape[1] // WIDTH
+    for pair in range(len(vector) // 2):
+        row = 2 * pair
+        even = even + spread(vector[row]) * load(matrix, row * groups + group)
+        odd = odd + spread(vector[row + 1]) * load(matrix, (row + 1) * groups + group)
+    return even + odd

@@ -4,6 +4,7 @@ The latest events are held out, and passes over the rest stop once they no longe
 Those events matter most, so the last passes take them in, while the learning rate falls to zero.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -31,8 +32,7 @@ _DEFAULTS = SeqDMFConfig()
 _MOST_RUNS = {"cpu": 2**18, "cuda": 2**21}  # in a pass, which bounds its time on any data
 _MOST_HELD_OUT = 4000
 _LEAST_GAIN = 0.002
-_WARM_EPOCHS = 2
-_LAST_PASSES = 2
+_REPLAY = 4  # with fewer earlier runs to each new one, the latest users crowd out the rest
 
 
 class WarmStart(NamedTuple):
@@ -68,67 +68,52 @@ def fit(
     """Learn from ratings in time order. Row r of the tower is item r.
 
     After a warm start, the cost follows the number of events that the tower has not seen.
+    A tower of another shape, such as an empty one, gives a cold start.
     """
     if len(events) < 2:
         raise SeqrecError("SeqDMF cannot learn from fewer than two ratings. Send more first.")
     device = choose_device(training.device)
     random = torch.Generator(device).manual_seed(training.training_seed % 2**63)
-    most = _MOST_RUNS[device.type]
-    runs = _runs_in_batch(min(len(events) // RUN, most))
+    runs = _runs_in_batch(min(len(events) // RUN, _MOST_RUNS[device.type]))
     with fast_math(threads=max(runs // 64, 1)):
         items = torch.tensor(np.ascontiguousarray(events["item"]), device=device).long()
-        network, popularity = (
-            Network.fresh(item_count, config, random),
-            Popularity.of(items, item_count),
-        )
-        start = start if start and _continues(start.tower, network) else None
-        if start:
+        network, seen = Network.fresh(item_count, config, random), 0
+        if start and network.has_shape_of(start.tower):
             network.inherit(start.tower, torch.tensor(start.rows, device=device).long())
-        timeline, shares = Timeline.of(events, scale, device), NeighborShares.of(neighbors, device)
-        learner = Learner(
-            Objective(network, timeline, popularity, shares, config), config, runs, random
-        )
-        seen = min(start.seen, len(events) - 2) if start else 0
+            seen = min(start.seen, len(events) - 2)
+        timeline, popularity = Timeline.of(events, scale, device), Popularity.of(items, item_count)
+        shares = NeighborShares.of(neighbors, device)
+        objective = Objective(network, timeline, popularity, shares, config)
+        learner = Learner(objective, config, runs, random)
         learner.resume(items[:seen].bincount(minlength=item_count))
-        epochs = (
-            min(training.max_epochs, _WARM_EPOCHS)
-            if seen * 2 > len(events)
-            else training.max_epochs
-        )
-        unseen = range(max(seen, len(events) - most * RUN), len(events))
-        curve = _descend(learner, network, timeline, unseen, epochs, random)
+        epochs = math.ceil(training.max_epochs * (1 - seen / len(events)) ** 2)
+        curve = _descend(learner, timeline, range(seen, len(events)), epochs, random)
     network.item_vectors[popularity.counts == 0] = 0
     return Fit(network.tower(popularity.latest), curve, device.type)
 
 
 def _descend(
-    learner: Learner,
-    network: Network,
-    timeline: Timeline,
-    unseen: range,
-    epochs: int,
-    random: torch.Generator,
+    learner: Learner, timeline: Timeline, unseen: range, epochs: int, random: torch.Generator
 ) -> list[Epoch]:
     most = _MOST_RUNS[random.device.type]
+    unseen = unseen[-most * RUN :]
     held_out = unseen[-min(len(unseen) // 20 + 1, _MOST_HELD_OUT) :]
-    checks = timeline.runs(held_out, most, False, random)
+    checks = timeline.runs(held_out, most, 0, random)
+
+    def train(span: range, rates: tuple[float, float]) -> float:
+        return learner.train(timeline.runs(span, most, _REPLAY, random), span.stop, rates)
+
     curve: list[Epoch] = []
     while len(curve) < epochs and not _stalled(curve):
-        starts = timeline.runs(range(unseen.start, held_out.start), most, True, random)
-        train_loss = learner.train(starts, held_out.start, (1, 1))
+        train_loss = train(unseen[: -len(held_out)], (1, 1))
         curve.append(Epoch(len(curve) + 1, train_loss, learner.loss(checks, held_out)))
-    for left in range(_LAST_PASSES, 0, -1):
-        span = (
-            unseen
-            if left == _LAST_PASSES
-            else range(held_out.start - 3 * len(held_out), unseen.stop)
-        )
-        rates = left / _LAST_PASSES, (left - 1) / _LAST_PASSES
-        learner.train(timeline.runs(span, most, True, random), unseen.stop, rates)
+    train(unseen, (1, 0.5))
+    train(unseen[-4 * len(held_out) :], (0.5, 0))
     return curve
 
 
 def _stalled(curve: list[Epoch]) -> bool:
+    """Whether neither of the last two epochs beat the best before them."""
     losses = [epoch.validation_loss for epoch in curve]
     return len(losses) > 2 and not min(losses[-2:]) < min(losses[:-2]) - _LEAST_GAIN
 
@@ -136,10 +121,3 @@ def _stalled(curve: list[Epoch]) -> bool:
 def _runs_in_batch(runs_in_pass: int) -> int:
     """Small data needs enough steps in a pass, and large data needs few enough."""
     return max(min(runs_in_pass // 32, 64), min(runs_in_pass // 1024, 1024), 1)
-
-
-def _continues(tower: Tower, network: Network) -> bool:
-    """A tower of another shape, such as an empty one, is no place to start from."""
-    return all(
-        theirs.shape == ours.shape for theirs, ours in zip(tower, network[:-1], strict=False)
-    )
