@@ -24,7 +24,7 @@ soak: .venv/.product
 	$(BIN)/python -m benchmarks.soak
 
 # DATA is a folder of the public rating sets; see docs/performance.md.
-bench: .venv/.peers
+bench: .venv/.bench
 	$(BIN)/python -m benchmarks $(DATA)
 
 # The pages and schemas that are generated from the code.

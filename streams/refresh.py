@@ -77,10 +77,10 @@ class Refresher:
         return np.asarray(withdrawn.any(axis=1) | ((sizes == 0) & (neighbors >= 0)).any(axis=1))
 
     def _old(self, records: ListRecords) -> NDArray[np.bool_]:
-        config, now = self._config, now_ms()
-        fillable = (records["items"][:, -1] < 0) & (records["made_at"] < self._grew_at)
+        config, now, made_at = self._config, now_ms(), records["revision"] // 1000
+        fillable = (records["items"][:, -1] < 0) & (made_at < self._grew_at)
         outdated = (
-            (records["made_at"] < now - config.max_list_age * 1000)
+            (made_at < now - config.max_list_age * 1000)
             | (records["model_version"] != self._replica.model_version)
             | (records["length"] != config.top_n)
         )

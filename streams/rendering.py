@@ -25,8 +25,7 @@ def to_records(lists: "Lists", model_version: int, previous_revisions: ArrayLike
     # With the clock in it, a revision grows even after Redis has lost the one before.
     now_us = time.time_ns() // 1000
     records["revision"] = np.maximum(np.add(previous_revisions, 1), now_us)
-    records["made_at"], records["model_version"] = now_us // 1000, model_version
-    records["length"] = length
+    records["model_version"], records["length"] = model_version, length
     return records
 
 
@@ -51,13 +50,15 @@ def ranked_now(
 def to_messages(
     records: ListRecords, user_ids: Sequence[str], item_ids: Sequence[str] | Mapping[int, str]
 ) -> Iterator[Recommendations]:
-    names = ("items", "reasons", "revision", "model_version", "made_at")
+    names = ("items", "reasons", "revision", "model_version")
     scores = records["scores"].astype(float).round(6).tolist()
     rows = zip(user_ids, scores, *(records[name].tolist() for name in names), strict=True)
-    for user_id, scores, items, reasons, revision, version, made_at in rows:
+    for user_id, scores, items, reasons, revision, version in rows:
         picks = [
             Pick(item_ids[item], score, REASONS[reason])
             for item, score, reason in zip(items, scores, reasons, strict=True)
             if item >= 0
         ]
-        yield Recommendations(user_id, picks, revision, version or None, to_datetime(made_at))
+        yield Recommendations(
+            user_id, picks, revision, version or None, to_datetime(revision // 1000)
+        )

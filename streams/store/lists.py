@@ -26,8 +26,7 @@ def list_dtype(length: int) -> np.dtype[np.void]:
     """A stored list. Numbers are padded with -1. The scripts read the fields up to `trending`."""
     return np.dtype(
         [
-            ("revision", "<i8"),
-            ("made_at", "<i8"),
+            ("revision", "<i8"),  # also when it was made, in epoch microseconds
             ("active_at", "<i8"),  # when an event last made the user due
             ("model_version", "<i4"),  # 0 before the first model
             ("length", "<u2"),

@@ -27,6 +27,9 @@ for _, row in ipairs(rows) do
       call('HDEL', KEY.user_ids, user)
     elseif history then
       call('SET', sequence, history)
+    elseif log_size < 1024 or since >= BACKGROUND then
+      -- APPEND leaves room for as much again. A short or idle sequence gives it back.
+      call('SET', sequence, call('GET', sequence))
     end
   end
 end

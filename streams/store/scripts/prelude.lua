@@ -58,7 +58,7 @@ local function continues(position, token)
 end
 
 -- lists.py lays out a stored list, which starts with its revision.
-local LIST_HEADER_SIZE = 30
+local LIST_HEADER_SIZE = 22
 
 local function revision(user)
   local list = call('HGET', lists_key(user), user)

@@ -13,8 +13,8 @@ for _, shard in ipairs(shards) do
       background_limit = background_limit - 1
     end
     local list = call('HGET', lists_key(user), user)
-    local previous, _, active_at = 0, 0, 0
-    if list then previous, _, active_at = struct.unpack('<i8i8i8', list) end
+    local previous, active_at = 0, 0
+    if list then previous, active_at = struct.unpack('<i8i8', list) end
     due[#due + 1] = {
       tonumber(user), call('HGET', KEY.user_ids, user), since, live,
       call('STRLEN', KEY.sequence .. user), previous, active_at,

@@ -28,7 +28,7 @@ local function gain(list, first, length, item)
 end
 
 local function score_list(list, item)
-  local version, length = struct.unpack('<i4I2', list, 25)
+  local version, length = struct.unpack('<i4I2', list, LIST_HEADER_SIZE - 5)
   local sums = quality[version] or { 0, 0, 0, 0, 0 }
   local ours = gain(list, LIST_HEADER_SIZE + 1, length, item)
   local trending = gain(list, LIST_HEADER_SIZE + 1 + 4 * length, length, item)
