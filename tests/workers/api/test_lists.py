@@ -1,9 +1,7 @@
 """Reading lists: stored, filtered, explained, anonymous, trending and similar."""
 
-import os
-import signal
-
 import jsonschema
+import psutil
 import pytest
 
 from streams.clock import now_ms
@@ -48,16 +46,18 @@ def test_a_read_reflects_a_stored_rating_before_its_list_is_published(shop, api,
     row = RatingCodec(shop.settings, shop.settings.rating_scale).row(
         Rating(reader, parts[2], 5), now_ms(), now_ms()
     )
-    worker = shop.children[0]
-    os.kill(worker.pid, signal.SIGSTOP)
+    worker = psutil.Process(shop.children[0].pid)
+    worker.suspend()
     try:
+        # Its other threads run on until the main one has taken the signal.
+        eventually(lambda: worker.status() == psutil.STATUS_STOPPED)
         assert shop.store.inbox.write_events(Span("by-hand:0", None, 1), [row], [], now_ms())
         assert parts[2] in item_ids(shop.lists()[reader])
         assert set(api.list_for(reader)) & set(parts) == {parts[3]}
         assert api.ratings(reader)[-1] == (parts[2], 5)
         assert max(api.neighbors(reader).values()) == pytest.approx(3**2 / (3 * 4))
     finally:
-        os.kill(worker.pid, signal.SIGCONT)
+        worker.resume()
 
 
 def test_an_unknown_user_gets_what_is_trending(api):

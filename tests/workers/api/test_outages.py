@@ -6,8 +6,11 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from redis import Redis
 
+from engine.ratings import FOREVER, Kind
 from engine.scale import RatingScale
+from streams.store.inbox import Span
 from tests.service import Service, eventually, rating
 from tests.workers.api.client import Api
 from workers.local.ports import free_port
@@ -30,12 +33,14 @@ def alone(servers, tmp_path_factory):
         redis.kill()
 
 
-def test_a_scale_that_a_worker_stores_later_is_taken_up(alone):
-    own, _, api = alone
-    body = {"ratings": [{"item_id": "tea", "rating": 9}]}
-    assert api.post("/v1/recommendations", json=body).status_code == 422
-    own.store.activity.set_scale(RatingScale(1, 10), replace=True)
-    eventually(lambda: api.post("/v1/recommendations", json=body).status_code == 200)
+def test_the_index_is_loaded_again_when_redis_goes_back(alone):
+    own, redis, api = alone
+    for item in "tea", "jam":
+        row = "ann", item, 1000, 5.0, FOREVER, int(Kind.RATING)
+        assert own.store.inbox.write_events(Span("by-hand:0", None, 1), [row], [], 0)
+        assert api.trending() == [item]
+        with Redis.from_url(redis.url) as client:
+            client.flushall()
 
 
 def test_without_kafka_a_write_gets_503_and_reads_go_on(alone):
@@ -67,6 +72,14 @@ def test_without_redis_reads_get_503_and_probes_answer(alone, fault):
     os.kill(redis.pid, signal.SIGCONT) if fault == "frozen" else redis.start()
     api.wait_until_ready()
     assert api.trending() == []
+
+
+def test_a_scale_that_a_worker_stores_later_is_taken_up(alone):
+    own, _, api = alone
+    body = {"ratings": [{"item_id": "tea", "rating": 9}]}
+    assert api.post("/v1/recommendations", json=body).status_code == 422
+    own.store.activity.set_scale(RatingScale(1, 10), replace=True)
+    eventually(lambda: api.post("/v1/recommendations", json=body).status_code == 200)
 
 
 def test_sigterm_ends_it_although_redis_hangs(alone):

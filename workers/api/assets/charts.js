@@ -17,10 +17,26 @@ const axis = (write, more) => ({
 
 export const OVER_TIME = {
   x: { label: "time", write: clock, axis: { space: 80, incrs: [2e3, 1e4, 3e4, 6e4, 12e4, 3e5] } },
-  y: { range: (_, least, most) => [0, 1.1 * most || 1] },
+  y: { scale: { range: (_, least, most) => [0, 1.1 * most || 1] } },
+};
+// In powers of ten, or the lists that follow a new model would flatten all else.
+export const RATES_OVER_TIME = {
+  x: OVER_TIME.x,
+  y: {
+    scale: { distr: 4, range: (_, least, most) => [0, Math.max(1.5 * most, 10)] },
+    axis: {
+      splits: (_, at, least, most) => [0, 10, 100, 1e3, 1e4, 1e5, 1e6].filter((tick) => tick <= most),
+      filter: (_, ticks) => ticks,
+    },
+  },
 };
 export const OVER_EPOCHS = {
-  x: { label: "epoch", write: String, axis: { incrs: [1, 2, 5, 10, 20, 50, 100] } },
+  x: {
+    label: "epoch",
+    write: String,
+    axis: { incrs: [1, 2, 5, 10, 20, 50, 100] },
+    scale: { range: (_, first, last) => [first - 0.25, last + 0.25] },
+  },
   y: {},
 };
 
@@ -42,8 +58,8 @@ export function chart(id, { x, y }, labels, whenEmpty) {
   const plot = new uPlot({
     width: 300,
     height: HEIGHT,
-    scales: { x: { time: false }, y },
-    axes: [axis(x.write, { size: 24, ...x.axis }), axis(written, { size: 42 })],
+    scales: { x: { time: false, ...x.scale }, y: { ...y.scale } },
+    axes: [axis(x.write, { size: 24, ...x.axis }), axis(written, { size: 42, ...y.axis })],
     series: [{ label: x.label, value: legend(x.write) }, ...lines],
     cursor: { y: false, drag: { x: false } },
     legend: { markers: { width: 0, fill: (_, series) => lines[series - 1]?.stroke() } },

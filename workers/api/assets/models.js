@@ -50,7 +50,9 @@ function stateOf(run) {
 }
 
 function showCurve() {
-  const run = runs.find((one) => one.number === chosen) ?? runs.findLast((one) => one.report.curve?.length);
+  // A run that starts from the live model may take one epoch, which draws no line.
+  const latest = (epochs) => runs.findLast((one) => one.report.curve?.length >= epochs);
+  const run = runs.find((one) => one.number === chosen) ?? latest(2) ?? latest(1);
   const curve = run?.report.curve ?? [];
   show("curve-of", run ? `SeqDMF in ${model(run.number)}` : "");
   drawCurve(["epoch", "train_loss", "validation_loss"].map((name) => curve.map((point) => point[name])));

@@ -1,9 +1,9 @@
 // The panels about the whole service.
-import { OVER_TIME, chart } from "./charts.js";
+import { OVER_TIME, RATES_OVER_TIME, chart } from "./charts.js";
 import { element, show, showTable } from "./elements.js";
 import { NONE, count, mebibytes, model, moment, percent } from "./formats.js";
 
-const drawThroughput = chart("throughput", OVER_TIME, ["events", "lists"], "Measuring…");
+const drawThroughput = chart("throughput", RATES_OVER_TIME, ["events", "lists"], "Measuring…");
 const drawLatency = chart("latency", OVER_TIME, ["p50", "p99"], "No event has led to a list lately.");
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 
@@ -34,7 +34,7 @@ function showTiles(status, eventRate, listRate, quality) {
   const untrained = `${count(Math.max(counts.events - counts.trained_events, 0))} events untrained`;
   const tiles = [
     ["Events a second", count(eventRate), `${count(listRate)} lists a second`],
-    ["Lag", count(sum(status.lag.map((one) => one.records))), `${count(counts.due)} users due a list`],
+    ["Lag", count(sum(status.lag.map((one) => one.records))), `${count(counts.due)} user${counts.due === 1 ? "" : "s"} due a list`],
     p50 == null
       ? ["Event to list, p50", NONE, "no recent event"]
       : ["Event to list, p50", `${count(p50)} ms`, `p99 ${count(p99)} ms`],
