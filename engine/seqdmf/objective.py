@@ -18,7 +18,7 @@ from engine.seqdmf.popularity import Negatives, Popularity
 from engine.seqdmf.timeline import LOOKBACK, RUN, Timeline
 from engine.seqdmf.tower import DISLIKED, WINDOW
 
-_DISLIKED_WEIGHT = 0.5
+DISLIKED_WEIGHT = 0.5
 _HIDDEN_LOGIT = -1e4
 _USERS_AT_ONCE = 2048
 
@@ -77,7 +77,7 @@ class Objective:
             timeline.ratings.take(places[:, -WINDOW - RUN :]),
         )
         events = timeline.events.take(places[:, LOOKBACK:]).flatten()
-        weights = torch.where(ratings[:, WINDOW:].flatten() > DISLIKED, 1.0, _DISLIKED_WEIGHT)
+        weights = torch.where(ratings[:, WINDOW:].flatten() > DISLIKED, 1.0, DISLIKED_WEIGHT)
         return Batch(
             timeline.items.take(places),
             users[:, LOOKBACK:, None] == users[:, None],

@@ -1,0 +1,1 @@
+"""The SeqDMF paper's experiments on Epinions, which docs/paper.md reports."""
