@@ -7,8 +7,8 @@ import typer
 
 from benchmarks.peers.cache import DEFAULT_CACHE
 from benchmarks.peers.data_sets import FILES, CacheFolder, DataFolder, Names, load
-from benchmarks.peers.grids import PEERS
-from benchmarks.peers.tuning import Search
+from benchmarks.peers.grids import PEERS, Peer
+from benchmarks.peers.tuning import Search, best_trial, trials
 
 PeerName = StrEnum("PeerName", list(PEERS))  # type: ignore[misc]
 
@@ -23,10 +23,19 @@ def tune(
     cache: CacheFolder = DEFAULT_CACHE,
 ) -> None:
     """Go on with each peer's search until it converges or its budget is spent."""
+    print("| set | peer | trials | CPU s | tuning NDCG@10 | chosen |\n" + "| --- " * 6 + "|")
     for name in names or FILES:
         ratings = load(data, name)
         for chosen in peer or PEERS:
-            print(name, Search(name, ratings, PEERS[chosen], cache).run(cpu_seconds), flush=True)
+            Search(name, ratings, PEERS[chosen], cache).run(cpu_seconds)
+            print(_row(name, PEERS[chosen]), flush=True)
+
+
+def _row(name: str, peer: Peer) -> str:
+    done, best = trials(name, peer), best_trial(name, peer)
+    seconds = sum(trial.cpu_seconds for trial in done)
+    setting = ", ".join(f"{key} {value:g}" for key, value in best.setting.items())
+    return f"| {name} | {peer.title} | {len(done)} | {seconds:.0f} | {best.ndcg:.3f} | {setting} |"
 
 
 if __name__ == "__main__":

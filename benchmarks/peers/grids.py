@@ -1,6 +1,6 @@
 """The values that tuning may try for each peer, and where it starts."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from typing import NamedTuple
@@ -22,9 +22,9 @@ class Peer:
 
     def fit(self, questions: Questions, setting: Setting) -> Iterator[Scorer]:
         """A scorer for each period. The import is late, so that cached lists need no library."""
-        fit: Callable[[Questions, Setting], Iterator[Scorer]]
-        fit = import_module(f"benchmarks.peers.{self.name}").fit
-        return fit(questions, setting)
+        module = import_module(f"benchmarks.peers.{self.name}")
+        scorers: Iterator[Scorer] = module.fit(questions, setting)
+        return scorers
 
 
 HALF_LIVES = (10, 30, 100, 300, 1_000, 3_000, 10_000, 30_000, 100_000, 300_000, 10**9)
@@ -56,7 +56,7 @@ ALS = Peer(
         "fold_in_alpha": Axis(10, STRENGTHS),
         "l2": Axis(30, STRENGTHS, refits=True),
         "alpha": Axis(10, STRENGTHS, refits=True),
-        "factors": Axis(64, (4, 8, 16, 32, 64, 128, 256, 512), refits=True),
+        "factors": Axis(64, (4, 8, 16, 32, 64, 128, 256, 512, 1_024), refits=True),
     },
 )
 EASE = Peer(

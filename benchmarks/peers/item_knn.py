@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from benchmarks.peers.questions import Grouped, Positions, Questions, Scorer, Scores, Setting
+from engine.compiled import kernel
 
 
 class Weights(NamedTuple):
@@ -35,7 +35,7 @@ def fit(questions: Questions, _: Setting) -> Iterator[Scorer]:
     return (score for _ in questions.periods)
 
 
-@njit(cache=True)
+@kernel
 def _scores(
     users: NDArray[np.int32],
     items: NDArray[np.int32],
@@ -74,7 +74,7 @@ def _scores(
     return scores
 
 
-@njit(cache=True, inline="always")
+@kernel
 def _vote(
     votes: Scores, nearest_first: NDArray[np.int32], by_distance: NDArray[np.float64], share: float
 ) -> None:

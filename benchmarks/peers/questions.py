@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
+from engine.compiled import kernel
 from engine.protocol import Period
 from engine.ratings import Events
 
@@ -106,7 +106,7 @@ def answer(questions: Questions, scorers: Iterable[Scorer], setting: Setting) ->
     return np.array(lists)
 
 
-@njit(cache=True)
+@kernel
 def _best_unrated(scores: Scores, rated: NDArray[np.int32]) -> Lists:
     scores[rated[rated < len(scores)]] = -np.inf
     best = np.full(LIST_LENGTH, -1, np.int32)

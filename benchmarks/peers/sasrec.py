@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from rectools.models.nn.transformers.net_blocks import LearnableInversePositionalEncoding
 from rectools.models.nn.transformers.sasrec import SASRecTransformerLayers
-from rectools.models.nn.transformers.torch_backbone import TransformerTorchBackbone
+from rectools.models.nn.transformers.torch_backbone import TransformerTorchBackbone as Network
 from safetensors.torch import load_file, save_file
 
 from benchmarks.peers.cache import cache_path
@@ -59,11 +59,11 @@ def _pretrained(questions: Questions, setting: Setting, epochs: int) -> dict[str
     return load_file(path)
 
 
-def _network(items: int, setting: Setting, weights: dict[str, torch.Tensor]) -> torch.nn.Module:
+def _network(items: int, setting: Setting, weights: dict[str, torch.Tensor]) -> Network:
     """A network that starts from `weights`, if any. Row 0 of its item table is padding."""
     torch.manual_seed(0)
     factors, dropout = int(setting["factors"]), setting["dropout"]
-    network: torch.nn.Module = TransformerTorchBackbone(
+    network = Network(
         n_heads=HEADS,
         dropout_rate=dropout,
         item_model=torch.nn.Embedding(items + 1, factors),
@@ -84,7 +84,7 @@ def _network(items: int, setting: Setting, weights: dict[str, torch.Tensor]) -> 
 
 
 def _train(
-    network: torch.nn.Module,
+    network: Network,
     questions: Questions,
     chances: NDArray[np.float64],
     rates: NDArray[np.float64],
@@ -111,7 +111,8 @@ def _train(
             logits = _encode(network, inputs)[wanted].bfloat16() @ table[1:].bfloat16().T
             optimizer.param_groups[0]["lr"] = float(rate)
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(logits.float(), targets[wanted] - 1).backward()
+            loss = torch.nn.functional.cross_entropy(logits.float(), targets[wanted] - 1)
+            torch.autograd.backward(loss)
             optimizer.step()
 
 
@@ -144,13 +145,12 @@ def _padded(rows: Sequence[NDArray[np.integer]]) -> Positions:
     return padded
 
 
-def _encode(network: torch.nn.Module, inputs: torch.Tensor) -> torch.Tensor:
-    encode_sessions = network.encode_sessions
-    states: torch.Tensor = encode_sessions({"x": inputs}, network.get_parameter(ITEM_TABLE))
+def _encode(network: Network, inputs: torch.Tensor) -> torch.Tensor:
+    states: torch.Tensor = network.encode_sessions({"x": inputs}, network.get_parameter(ITEM_TABLE))
     return states
 
 
-def _scorer(network: torch.nn.Module, questions: Questions) -> Scorer:
+def _scorer(network: Network, questions: Questions) -> Scorer:
     table = network.eval().get_parameter(ITEM_TABLE)[1:]
 
     @torch.no_grad()
@@ -158,8 +158,8 @@ def _scorer(network: torch.nn.Module, questions: Questions) -> Scorer:
         histories = map(questions.history, asked)
         known = [items[items < len(table)][-int(setting["length"]) :] for items in histories]
         inputs = torch.from_numpy(_padded(known) + 1)
-        states = torch.cat([_encode(network, batch)[:, -1] for batch in inputs.split(50)])
-        scores = states @ table.T
+        states = torch.cat([_encode(network, batch)[:, -1] for batch in torch.split(inputs, 50)])
+        scores: torch.Tensor = states @ table.T
         scores[inputs[:, -1] == 0] = -torch.inf
         return scores.numpy()
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from benchmarks.peers.questions import Positions, Questions, Scorer, Scores, Setting
+from engine.compiled import kernel
 
 TIE_BREAK = 1e-12  # of the all-time count, for items whose decayed count has all but vanished
 
@@ -18,7 +18,7 @@ def fit(questions: Questions, _: Setting) -> Iterator[Scorer]:
     return (score for _ in questions.periods)
 
 
-@njit(cache=True)
+@kernel
 def _decayed_counts(items: NDArray[np.int32], asked: Positions, half_life: float) -> Scores:
     size = items[: asked[-1]].max() + 1
     scores = np.empty((len(asked), size), np.float32)

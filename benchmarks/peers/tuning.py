@@ -74,14 +74,14 @@ class Search:
             setting = best_trial(data_set, TRENDING).setting
             self.fallback = answer(self.questions, TRENDING.fit(self.questions, setting), setting)
 
-    def run(self, cpu_seconds: float) -> Trial:
+    def run(self, cpu_seconds: float) -> None:
         """Climb each axis in turn until none gains, or the trials have used `cpu_seconds`."""
         if not trials(self.data_set, self.peer):
             self._try({name: axis.start for name, axis in self.peer.axes.items()})
         with suppress(TimeoutError):
-            while any([self._climb(name, cpu_seconds) for name in self.peer.axes]):  # noqa: C419
-                pass
-        return best_trial(self.data_set, self.peer)
+            gains = [True]
+            while any(gains):
+                gains = [self._climb(name, cpu_seconds) for name in self.peer.axes]
 
     def _climb(self, name: str, cpu_seconds: float) -> bool:
         values = self.peer.axes[name].values

@@ -89,7 +89,7 @@ def summarize(ratings: Ratings, evaluation: Evaluation, top_n: int) -> Summary:
 
     depth = evaluation.lists["seqrec"].shape[1]
     spans = {
-        f"{p.start / count:.0%}–{p.stop / count:.0%}": (p.start <= asked) & (asked < p.stop)
+        f"{100 * p.start / count:.0f}–{p.stop / count:.0%}": (p.start <= asked) & (asked < p.stop)
         for p in periods(count)
     }
     return Summary(
