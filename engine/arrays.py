@@ -1,6 +1,7 @@
 """Array types, and growth, as the kernels use them."""
 
-from typing import Any, TypeAlias, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,13 @@ Numbers: TypeAlias = NDArray[np.int32]
 Longs: TypeAlias = NDArray[np.int64]
 Flags: TypeAlias = NDArray[np.bool_]
 Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any
+
+# Numba compiles a callee again for each new argument type, and even for each literal. Casting to
+# int64 avoids that. An unsigned index spares the check for a negative one.
+int64 = cast(Callable[[Any], int], np.int64)
+uint64 = cast(Callable[[Any], int], np.uint64)
+float32 = cast(Callable[[Any], float], np.float32)
 
 Array = TypeVar("Array", bound=NDArray[Any])
 

@@ -1,106 +1,92 @@
-"""The sixteen ways in which a vote is counted."""
+"""The sixteen ways in which each vote is counted, as tables with one column for each way.
+
+A vote starts at an item that the voter shares with the user, and flows along the voter's
+sequence in both directions, fading at each step. No one way of weighing it suits all data, so
+the ranker gets every count, and learns which to trust.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-SOURCES, NEAR, MATCHED, MATCH_RATERS, VOTERS, REACH = 8, 5, 16, 128, 64, 20
-RATERS = np.array([128, 100, 100, 64, 64, 64, 64, 64])
-SLOW = (0.93 ** np.arange(MATCHED)).astype(np.float32)
-FAST = (0.8 ** np.arange(MATCHED)).astype(np.float32)
-NEARNESS = (1 / (1 + np.arange(256) / 12)).astype(np.float32)
+from engine.arrays import Floats
+from engine.taste import LIKING, TOP
+
+SOURCES = 16
+"""The user's latest ratings, whose other raters may vote."""
+
+RATERS = 200
+"""The most raters that are read for one of them."""
+
+CLOSENESS_STEPS = 8
+
+_MINUTE, _HOUR, _DAY = 60, 3600, 86400
 
 
-def table(x, default, **lanes):
-    t = np.empty((len(x), 16), np.float32)
-    t[:] = np.broadcast_to(default, x.shape)[:, None]
-    for k, v in lanes.items():
-        t[:, int(k[1:])] = v
-    return t
+class Ballot(NamedTuple):
+    decay: float = 0.8  # for each rating that the user has made since the shared item
+    skip: int = 0  # how many of the user's latest ratings cast no vote
+    damping: float = 0.5  # the power of the shared item's rater count that divides the vote
+    patience: float = 300  # after how many later raters of the shared item a vote is halved
+    lcs: float = 0  # the power of the voter's LCS with the user
+    closeness: float = 0  # the power of their overlap, in any order
+    length: float = 0  # the power of the voter's sequence length that divides the vote
+    stranger: float = 1  # the weight of a voter outside the user's neighbor set
+    ahead: float = 1  # the weight of what the voter rated later
+    behind: float = 0.7  # and earlier
+    step: float = 0.88  # what is left of the vote after one step along the sequence
+    tied_step: float | None = None  # the same, between ratings made at one instant
+    pause: float = 30 * _MINUTE  # a step across a much longer gap, in seconds,
+    after_pause: float = 0.85  # keeps only this share
+    freshness: float = 0  # the power of the voted rating's age that divides the vote,
+    fresh_for: float = 3 * _DAY  # in units of this many seconds
+    liked_only: bool = False
 
 
-j = np.arange(SOURCES)
-RELATED_AGE = table(
-    j, 0.7**j, l1=j == 0, l2=j == 0, l3=(j > 0) * 0.7**j, l4=j == 1, l5=j >= 3, l13=0.4**j
+BALLOTS = (
+    Ballot(lcs=0.5, freshness=0.15, fresh_for=_HOUR),  # chooses the candidates
+    Ballot(decay=0.6, step=0.5),  # streaming item-kNN
+    Ballot(lcs=2, behind=0),  # LCS continuation
+    Ballot(lcs=2, ahead=0),
+    Ballot(decay=0, step=0.8, behind=0),
+    Ballot(decay=0, step=0.8, ahead=0),
+    Ballot(decay=0.95, skip=4),
+    Ballot(decay=0.95, lcs=1, length=0.7, stranger=0.2, step=0.99, after_pause=1, liked_only=True),
+    Ballot(decay=0.7, step=0, tied_step=1),
+    Ballot(step=0.95, pause=_MINUTE, after_pause=0),
+    Ballot(damping=1, step=0.97, after_pause=1, behind=0),
+    Ballot(damping=1, closeness=-0.5, liked_only=True),
+    Ballot(closeness=3, step=0.8),
+    Ballot(damping=0, patience=2),
+    Ballot(freshness=0.6),
+    Ballot(freshness=1, fresh_for=6 * _HOUR, step=0.97, after_pause=1),
 )
-n = np.arange(129)
-RELATED_RATERS = table(n, 1, l14=1 / (n + 2), l0=4 / np.sqrt(n + 8))
-m = np.arange(9) / 8
-RELATED_MINE = table(m, 1, l15=m**2)
-r = np.arange(128)
-RELATED_RANK = table(r, 1 / (1 + r / 64), l10=0.8**r, l11=0.95**r, l14=1, l0=1 / (1 + r / 32))
-c = (np.arange(64) + 0.5) / 8
-RELATED_CLOSENESS = table(c, c**0.5, l0=c, l12=c**3, l13=c**2, l14=1, l10=1)
-s = 2.0 ** np.arange(65)
-RELATED_STALENESS = table(s, 1, l9=1 / (1 + s / 200000))
-d = np.arange(-NEAR, NEAR + 1)
-near = (d != 0) / (1 + abs(d))
-RELATED_OFFSET = table(
-    d,
-    near,
-    l1=near * (d > 0),
-    l2=near * (d < 0),
-    l3=near * (d > 0),
-    l6=abs(d) == 1,
-    l7=d != 0,
-    l8=near * (d > 0),
-)
-g = s / 2
-RELATED_GAP = table(
-    g, 0.3 + 0.7 / (1 + g / 3600), l7=g <= 1, l8=g > 1800, l14=1, l6=1 / (1 + g / 60)
-)
+GENERAL, RELATED, CONTINUATION = range(3)
 
-d = np.arange(-REACH, REACH + 1)
-near = (d != 0) / (2 + abs(d))
-both = near * np.where(d > 0, 1, 0.7)
-CONTINUED_OFFSET = table(
-    d,
-    both,
-    l1=near * (d > 0),
-    l2=near * (d < 0),
-    l3=near * (d > 0),
-    l4=near * (d < 0),
-    l5=d != 0,
-    l7=d != 0,
-    l8=(d != 0) * 0.6 ** abs(d),
-    l9=d > 0,
-    l10=d != 0,
-    l11=d > 0,
-    l15=d <= 0,
-)
-CONTINUED_GAP = table(g, 1, l10=1 / (1 + g / 30), l11=g > 1800, l0=0.5 + 0.5 / (1 + g / 3600))
-CONTINUED_STALENESS = table(s, 1, l12=1 / (1 + s / 100000), l13=1 / (1 + s / 2000000), l15=0)
-PLAIN = table(np.zeros(1), 0, l15=1)
-q = np.arange(17) / 16
-like = np.clip((q - 0.25) / 0.25, 0, 1)
-BY_RATING = table(q, like, l15=like * q)
 
-_TABLES = [
-    RELATED_AGE,
-    RELATED_RATERS,
-    RELATED_MINE,
-    RELATED_RANK,
-    RELATED_CLOSENESS,
-    RELATED_STALENESS,
-    RELATED_OFFSET,
-    RELATED_GAP,
-    CONTINUED_OFFSET,
-    CONTINUED_GAP,
-    CONTINUED_STALENESS,
-    PLAIN,
-    BY_RATING,
-]
-TABLE = np.concatenate(_TABLES)
-(
-    RELATED_AGE,
-    RELATED_RATERS,
-    RELATED_MINE,
-    RELATED_RANK,
-    RELATED_CLOSENESS,
-    RELATED_STALENESS,
-    RELATED_OFFSET,
-    RELATED_GAP,
-    CONTINUED_OFFSET,
-    CONTINUED_GAP,
-    CONTINUED_STALENESS,
-    PLAIN,
-    BY_RATING,
-) = np.cumsum([0] + [len(t) for t in _TABLES[:-1]]).tolist()
+def _table(columns: list[ArrayLike]) -> Floats:
+    return np.array(columns, np.float32).T.copy()
+
+
+def _steps(ballot: Ballot) -> ArrayLike:
+    kept = ballot.after_pause + (1 - ballot.after_pause) / (1 + _SPANS / 2 / ballot.pause)
+    return np.where(_SPANS < 1, ballot.tied_step or ballot.step, ballot.step * kept)
+
+
+_AGES, _RANKS, _LENGTHS = np.arange(SOURCES), np.arange(RATERS + 1), np.arange(65)
+_OVERLAPS = (np.arange(SOURCES * CLOSENESS_STEPS + 1) + 0.5) / CLOSENESS_STEPS
+_SPANS = 0.75 * 2.0 ** np.minimum(np.arange(65), 30)  # a typical number with this many bits
+_LEVELS = np.ones(TOP + 1)
+
+BY_AGE = _table([b.decay**_AGES * (b.skip <= _AGES) for b in BALLOTS])
+BY_RATERS = _table([((_RANKS + 2) / 50) ** -b.damping for b in BALLOTS])
+BY_RANK = _table([1 / (1 + _RANKS / b.patience) for b in BALLOTS])
+BY_LCS = _table([np.maximum(_LENGTHS, 1.0) ** b.lcs for b in BALLOTS])
+BY_CLOSENESS = _table([_OVERLAPS**b.closeness for b in BALLOTS])
+BY_LENGTH = _table([((_SPANS + 6) / 48) ** -b.length for b in BALLOTS])
+BY_NEIGHBOR = _table([(b.stranger, 1) for b in BALLOTS])
+BY_DIRECTION = _table([(b.ahead, b.behind) for b in BALLOTS])
+BY_GAP = _table([_steps(b) for b in BALLOTS])
+BY_STALENESS = _table([(1 + _SPANS / b.fresh_for) ** -b.freshness for b in BALLOTS])
+BY_LEVEL = _table([LIKING if b.liked_only else _LEVELS for b in BALLOTS])

@@ -57,6 +57,6 @@ class TrainingConfig(BaseModel):
         "auto", description="Where to train. auto takes CUDA where there is one."
     )
     max_epochs: int = Field(
-        12, ge=1, description="The most passes over the ratings. Training stops early by itself."
+        6, ge=1, description="The most passes over the ratings. Training stops early by itself."
     )
     training_seed: int = Field(0, ge=0, description="The seed for weights and sampling.")

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Flags, Longs, Numbers, Records
+from engine.arrays import Flags, Longs, Numbers, Records, float32
 from engine.compiled import kernel
 from engine.index import AVAILABLE, WITHDRAWN, Index
 from engine.selection import best, key_of, number_in, sort_descending
@@ -50,7 +50,7 @@ def most_popular(index: Index, blocked: Flags, count: int) -> Longs:
     items, spans, catalog = trending.items, index.postings.spans, index.catalog
     for item in range(len(blocked)):
         if not blocked[item] and (spans[item]["length"] or catalog[item] == AVAILABLE):
-            keys[found] = max(items[item]["key"], key_of(np.float32(0), item))
+            keys[found] = max(items[item]["key"], key_of(float32(0), item))
             found += 1
     return sort_descending(best(keys[:found], count))
 
@@ -58,13 +58,17 @@ def most_popular(index: Index, blocked: Flags, count: int) -> Longs:
 @kernel
 def unrated(index: Index, blocked: Flags, draw: int, count: int) -> Numbers:
     """Up to `count` catalog items that nobody has rated, from a place that `draw` decides."""
-    items, found = np.empty(len(blocked), np.int32), 0
-    spans, catalog = index.postings.spans, index.catalog
-    for item in range(len(blocked)):
-        if catalog[item] == AVAILABLE and spans[item]["length"] == 0 and not blocked[item]:
+    if index.unrated_changed:
+        items, found = np.empty(len(blocked), np.int32), 0
+        spans, catalog = index.postings.spans, index.catalog
+        for item in range(len(items)):
             items[found] = item
-            found += 1
-    chosen = np.empty(min(count, found), np.int32)
-    for place in range(len(chosen)):
-        chosen[place] = items[(draw + place) % found]
-    return chosen
+            found += catalog[item] == AVAILABLE and spans[item]["length"] == 0
+        index.unrated, index.unrated_changed = items[:found], False
+    chosen, found = np.empty(count, np.int32), 0
+    for step in range(len(index.unrated)):
+        item = chosen[found] = index.unrated[(draw + step) % len(index.unrated)]
+        found += not blocked[item]
+        if found == count:
+            break
+    return chosen[:found]

@@ -8,6 +8,7 @@ import numpy as np
 from engine.arrays import Longs
 from engine.config import TrainingConfig
 from engine.model import Model, starting_model
+from engine.neighbors import NEIGHBORS
 from engine.ranker_training import fit_ranker
 from engine.replay import Replay
 from engine.seqdmf.training import Epoch, Neighbors, WarmStart, fit
@@ -15,7 +16,7 @@ from engine.seqdmf.training import Epoch, Neighbors, WarmStart, fit
 MOST_EXAMPLES = 30_000
 _FIRST_SHARE = 0.7
 _MOST_WITHHELD = 200_000
-_ACTIVE_WITHIN = 2_000_000  # events; only users this recent are pulled toward their neighbors
+_ACTIVE_WITHIN = 1_000_000  # events; only users this recent are pulled toward their neighbors
 
 
 class Fitted(NamedTuple):
@@ -58,13 +59,19 @@ def _fit_seqdmf(replay: Replay, config: TrainingConfig, start: Model, seen: int)
     rated = np.bincount(events["item"]) > 0
     rows, known = np.full(len(rated), -1, np.int32), start.rows_by_item(replay.item_numbers)
     rows[: len(known)] = known[: len(rows)]
-    active = np.unique(events["user"][-_ACTIVE_WITHIN:])
-    neighbors = Neighbors(*(rows[: events["user"].max() + 1] for rows in replay.neighbors(active)))
     warm = WarmStart(start.tower, rows, seen) if seen else None
-    fitted = fit(events, ratings.scale, len(rated), neighbors, config, start=warm)
+    fitted = fit(events, ratings.scale, len(rated), _neighbors(replay), config, start=warm)
     tower = fitted.tower._replace(
         item_vectors=fitted.tower.item_vectors[rated], item_bias=fitted.tower.item_bias[rated]
     )
     item_ids = [ratings.item_ids[item] for item in np.flatnonzero(rated).tolist()]
     model = Model(item_ids, tower, start.ranker, int(events["time"][-1]), len(events))
     return Fitted(model, fitted.curve, fitted.device)
+
+
+def _neighbors(replay: Replay) -> Neighbors:
+    users = replay.ratings.events["user"][: replay.position]
+    active, shape = np.unique(users[-_ACTIVE_WITHIN:]), (users.max() + 1, NEIGHBORS)
+    found, similarities = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
+    found[active], similarities[active] = replay.neighbors(active)
+    return Neighbors(found, similarities)

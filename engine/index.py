@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arena import Arena, list_of, new_arena, reserve
-from engine.arrays import Flags, Longs, Numbers, grown
+from engine.arrays import Flags, Longs, Numbers, grown, int64
 from engine.compiled import Struct, kernel
 from engine.postings import POSTING, append, drop, locate, posting_key, settle
 from engine.sequences import Sequences
@@ -23,13 +23,15 @@ class Index(Struct):
     item_count: int
     catalog: NDArray[np.uint8]
     incoming: Numbers  # by item, zero between batches
+    unrated: Numbers  # available items with no ratings, unless `unrated_changed`
+    unrated_changed: bool
 
 
 @kernel
 def new_index(sequences: Sequences, scale: Scale, longest: int) -> Index:
     postings, trending = new_arena(np.empty(0, POSTING)), new_trending(scale)
-    catalog, incoming = np.zeros(0, np.uint8), np.zeros(0, np.int32)
-    return Index(scale, longest, sequences, postings, trending, 0, catalog, incoming)
+    catalog, none = np.zeros(0, np.uint8), np.zeros(0, np.int32)
+    return Index(scale, longest, sequences, postings, trending, 0, catalog, none, none, False)
 
 
 @kernel
@@ -37,15 +39,16 @@ def update(index: Index) -> None:
     """Catch up with all that was merged into the sequences since the last call."""
     sequences = index.sequences
     for event in sequences.removed[: sequences.removed_count]:
-        item, key = np.int64(event["item"]), posting_key(event["time"], np.int64(event["user"]))
-        drop(index.postings, item, locate(index.postings, item, key), np.int64(1))
+        item, key = int64(event["item"]), posting_key(event["time"], int64(event["user"]))
+        drop(index.postings, item, locate(index.postings, item, key), int64(1))
+        _note_if_unrated(index, item)
         remove_rating(index.trending, key, item, event["rating"])
     changed = sequences.changed[: sequences.changed_count]
     items = _make_room(index, changed)
     for user in changed:
-        _index_user(index, np.int64(user))
+        _index_user(index, int64(user))
     for item in items:
-        settle(index.postings, np.int64(item))
+        settle(index.postings, int64(item))
     sequences.changed_count = sequences.removed_count = 0
     catch_up(index.trending, index.postings)
 
@@ -56,9 +59,9 @@ def _make_room(index: Index, users: Numbers) -> Numbers:
     items, count = np.empty(8, np.int32), 0
     for user in users:
         first = index.sequences.changed_from[user] - 1
-        for entry in list_of(index.sequences.entries, np.int64(user))[first:]:
+        for entry in list_of(index.sequences.entries, int64(user))[first:]:
             if not entry["indexed"]:
-                item = np.int64(entry["item"])
+                item = int64(entry["item"])
                 if item >= index.item_count:
                     _know_item(index, item)
                 if index.incoming[item] == 0:
@@ -67,9 +70,10 @@ def _make_room(index: Index, users: Numbers) -> Numbers:
                     count += 1
                 index.incoming[item] += 1
     for place in range(count):
-        item = np.int64(items[place])
+        item = int64(items[place])
         reserve(index.postings, item, len(list_of(index.postings, item)) + index.incoming[item])
         index.incoming[item] = 0
+        _note_if_unrated(index, item)
     return items[:count]
 
 
@@ -82,7 +86,7 @@ def _index_user(index: Index, user: int) -> None:
     first = 0 if readable and span["settled"] > index.longest else sequences.changed_from[user] - 1
     for place in range(first, len(entries)):
         entry = entries[place]
-        item, key = np.int64(entry["item"]), posting_key(entry["time"], user)
+        item, key = int64(entry["item"]), posting_key(entry["time"], user)
         if not entry["indexed"]:
             entry["indexed"] = True
             append(postings, item, key, place, entry["rating"])
@@ -90,6 +94,12 @@ def _index_user(index: Index, user: int) -> None:
         elif readable:
             list_of(postings, item)[locate(postings, item, key)]["place"] = place
     span["settled"], sequences.changed_from[user] = len(entries), 0
+
+
+@kernel
+def _note_if_unrated(index: Index, item: int) -> None:
+    if index.catalog[item] == AVAILABLE and index.postings.spans[item]["length"] == 0:
+        index.unrated_changed = True
 
 
 @kernel
@@ -102,6 +112,7 @@ def _know_item(index: Index, item: int) -> None:
 
 @kernel
 def set_available(index: Index, items: Longs, available: Flags) -> None:
+    index.unrated_changed = True
     for row, item in enumerate(items):
         _know_item(index, item)
         index.catalog[item] = AVAILABLE if available[row] else WITHDRAWN

@@ -75,29 +75,35 @@ def _rough_log2(_: Any, lanes: Any) -> Any:
     return _LANES(lanes), generate
 
 
-def _define(operation: Callable[..., Any], instruction: str) -> None:
+def _ones_in(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.int64(word), generate
+
+
+def _bits_in(_: Any, number: Any) -> Any:
+    """`int.bit_length` for an int64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
+
+    return types.int64(number), generate
+
+
+def _define(instruction: str, *operations: Callable[..., Any]) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=["contract"])
 
-    type_callable(operation)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
-    lower_builtin(operation, _LANES, _LANES)(generate)
+    for operation in operations:
+        type_callable(operation)(lambda _: lambda a, b: _LANES if a == b == _LANES else None)
+        lower_builtin(operation, _LANES, _LANES)(generate)
 
 
-_define(operator.add, "fadd")
-_define(operator.mul, "fmul")
+_define("fadd", operator.add, operator.iadd)
+_define("fsub", operator.sub)
+_define("fmul", operator.mul, operator.imul)
+_define("fdiv", operator.truediv, operator.itruediv)
 load, store, spread = intrinsic(_load), intrinsic(_store), intrinsic(_spread)
 larger, rough_log2 = intrinsic(_larger), intrinsic(_rough_log2)
-
-
-def _bit_count(instruction: str) -> Any:
-    def typer(_: Any, word: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            zero_is_undefined = [ir.IntType(1)(0)] if instruction == "ctlz" else []
-            return getattr(builder, instruction)(arguments[0], *zero_is_undefined)
-
-        return types.int64(word), generate
-
-    return intrinsic(typer)
-
-
-ones_in, leading_zeros = _bit_count("ctpop"), _bit_count("ctlz")
+ones_in, bits_in = intrinsic(_ones_in), intrinsic(_bits_in)

@@ -1,23 +1,25 @@
 """A trained model, and its bytes. It holds item ids and weights, and nothing about any user."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
-from engine.arrays import Floats, Numbers
-from engine.candidates import CONTEXT, FEATURES
+from engine.arrays import Floats, Longs, Numbers, Records
 from engine.errors import SeqrecError
+from engine.features import CONTEXT, FEATURES
 from engine.lanes import WIDTH
 from engine.ranker import Ranker
 from engine.seqdmf.tower import Tower
 
 FORMAT = 1
+STARTING_WEIGHTS = Path(__file__).with_name("starting_weights.safetensors")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Model:
         arrays = {f"tower.{name}": array for name, array in self.tower._asdict().items()}
         arrays |= {f"ranker.{name}": array for name, array in self.ranker._asdict().items()}
         arrays["header"] = np.frombuffer(json.dumps(header).encode(), np.uint8)
-        return safetensors.numpy.save(arrays)
+        return safetensors.numpy.save(arrays | {"checksum": _checksum(arrays)})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
@@ -57,6 +59,8 @@ class Model:
                     f"The model has format {header['format']}, and this release reads {FORMAT}. "
                     "Upgrade seqrec, or train a new model with this release."
                 )
+            if not np.array_equal(arrays.pop("checksum"), _checksum(arrays)):
+                raise ValueError("its checksum is wrong")
             model = cls(
                 [str(item_id) for item_id in header["item_ids"]],
                 Tower(*(_own(arrays[f"tower.{name}"]) for name in Tower._fields)),
@@ -82,7 +86,11 @@ class Model:
 @cache
 def starting_model() -> Model:
     """A ranker with no SeqDMF, for a service that has trained nothing yet."""
-    return Model.from_bytes(files("engine").joinpath("starting_weights.safetensors").read_bytes())
+    return Model.from_bytes(STARTING_WEIGHTS.read_bytes())
+
+
+def _checksum(arrays: Mapping[str, Records]) -> Longs:
+    return np.array([zlib.crc32(arrays[name].tobytes()) for name in sorted(arrays)], np.int64)
 
 
 def _own(array: Floats) -> Floats:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arena import list_of
-from engine.arrays import Floats, Longs, Numbers, Records, ascending
+from engine.arrays import Floats, Longs, Numbers, Records, ascending, float32, int64, uint64
 from engine.compiled import kernel
 from engine.config import RankingConfig
 from engine.index import Index
@@ -57,7 +57,7 @@ def nearest(
     raters = search.postings // max(len(history), 1)
     room = 1
     for entry in history:
-        room += min(raters, len(list_of(index.postings, np.int64(entry["item"]))))
+        room += min(raters, len(list_of(index.postings, int64(entry["item"]))))
     keys = np.empty(room, np.int64)
     if search.measure == LCS and search.window <= WINDOW:
         found = _windowed_lcs(index, search, history, user, raters, words, keys)
@@ -79,7 +79,7 @@ def extend_lcs(word: int, match: int) -> int:
     `match` has the one bit, or none, where the other sequence matches the next symbol.
     """
     joined = word | match
-    return joined & (joined - (word << np.uint64(1) | np.uint64(1)) ^ joined)  # type: ignore[return-value]
+    return joined & (joined - (word << uint64(1) | uint64(1)) ^ joined)
 
 
 @kernel
@@ -92,27 +92,27 @@ def _windowed_lcs(
     words: NDArray[np.uint64],
     keys: Longs,
 ) -> int:
-    spans, met = index.sequences.entries.spans, np.uint64(0)
-    window, longest, delta = np.uint64(search.window), index.longest, np.float32(search.delta)
+    spans, met = index.sequences.entries.spans, uint64(0)
+    window, longest, delta = uint64(search.window), index.longest, float32(search.delta)
     for entry in history[::-1]:
         rating = entry["rating"]
-        for posting in latest_raters(index, np.int64(entry["item"]), raters):
-            other = np.uint64(user_of(posting["key"]))
+        for posting in latest_raters(index, int64(entry["item"]), raters):
+            other = uint64(user_of(posting["key"]))
             length, word = spans[other]["length"], words[other]
-            age = np.uint64(length - 1 - posting["place"])
+            age = uint64(length - 1 - posting["place"])
             match = (
                 (age < window) & (length <= longest) & (abs(posting["rating"] - rating) <= delta)
             )
-            words[other] = extend_lcs(word, np.uint64(match) << (age & np.uint64(63)))
+            words[other] = extend_lcs(word, uint64(match) << (age & uint64(63)))
             keys[met] = other
-            met += np.uint64(match & (word == 0))
-    found = np.uint64(0)
+            met += uint64(match & (word == 0))
+    found = uint64(0)
     for place in range(met):
-        other = np.uint64(keys[place])
+        other = uint64(keys[place])
         common, words[other] = ones_in(words[other]), 0
         lengths = len(history) * min(spans[other]["length"], search.window)
-        keys[found] = key_of(np.float32(common * common) / np.float32(lengths), np.int64(other))
-        found += np.uint64(np.int64(other) != user)
+        keys[found] = key_of(float32(common * common) / float32(lengths), int64(other))
+        found += uint64(int64(other) != user)
     return int(found)
 
 
@@ -123,7 +123,7 @@ def _any_measure(
     spans, count = index.sequences.entries.spans, 0
     places, pairs = np.empty(len(keys), np.int32), np.empty((len(keys), 2), np.float32)
     for entry in history:
-        for posting in latest_raters(index, np.int64(entry["item"]), raters):
+        for posting in latest_raters(index, int64(entry["item"]), raters):
             other = user_of(posting["key"])
             length = spans[other]["length"]
             match = abs(posting["rating"] - entry["rating"]) <= search.delta
@@ -143,7 +143,7 @@ def _any_measure(
             else:
                 common = _longest_rise(places, rows) if search.measure == LCS else len(rows)
                 similarity = common**2 / (len(history) * min(spans[other]["length"], search.window))
-            keys[found] = key_of(np.float32(similarity), other)
+            keys[found] = key_of(float32(similarity), other)
             found += similarity > 1e-9
     return found
 

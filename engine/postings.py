@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.arena import Arena, cut, list_of, open_gap
-from engine.arrays import Records, ascending
+from engine.arrays import Records, ascending, int64
 from engine.compiled import kernel
 
 POSTING = np.dtype(
@@ -45,7 +45,7 @@ def append(arena: Arena, owner: int, key: int, place: int, rating: float) -> Non
 def settle(arena: Arena, owner: int) -> None:
     """Merge what was appended into order. A batch of late events moves each posting only once."""
     postings, span = list_of(arena, owner), arena.spans[owner]
-    old, span["settled"] = np.int64(span["settled"]), len(postings)
+    old, span["settled"] = int64(span["settled"]), len(postings)
     added = postings[old:].copy()
     end = len(postings)
     for row in ascending(added["key"].copy())[::-1]:
@@ -66,7 +66,7 @@ def drop(arena: Arena, owner: int, first: int, count: int) -> None:
 def locate(arena: Arena, owner: int, key: int) -> int:
     """Where the first settled posting at or after `key` is."""
     postings: Records = list_of(arena, owner)
-    low, high = 0, np.int64(arena.spans[owner]["settled"])
+    low, high = 0, int64(arena.spans[owner]["settled"])
     while low < high:
         middle = (low + high) // 2
         if postings[middle]["key"] < key:

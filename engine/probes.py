@@ -3,63 +3,81 @@
 import numpy as np
 
 from engine.arena import list_of
-from engine.arrays import Floats, Longs, Numbers, grown
-from engine.candidates import POPULAR, clear, user_vector
+from engine.arrays import Floats, Longs, Numbers, int64
+from engine.ballots import CONTINUATION, RELATED
+from engine.candidates import POPULAR
 from engine.compiled import kernel
 from engine.eligible import Filter, blocked_for, most_popular
 from engine.index import Index
-from engine.neighbors import nearest
-from engine.ranking import Ranking, clock_at, gather, poll
+from engine.neighbors import NEIGHBORS, Search
+from engine.opinion import user_vectors
+from engine.ranking import Ranking, gather, neighbors_of
 from engine.selection import best, key_of, number_in, score_in, sort_descending
 from engine.seqdmf.tower import item_logit
-from engine.taste import share_of
-from engine.trending import UNIT
+from engine.sequences import Sequences
+from engine.taste import TOP, level_of
+from engine.trending import clock_at
+from engine.votes import cast_votes, clear
 
 SIGNALS = ("related", "neighbors", "seqdmf")
 
 
 @kernel
+def has_ratings(sequences: Sequences, user: int) -> bool:
+    return len(list_of(sequences.entries, user)) > 0
+
+
+@kernel
 def example(ranking: Ranking, user: int, now: int, rules: Filter) -> tuple[Numbers, Floats, Floats]:
-    """The candidates that the ranker would be shown, their features, and the list's context."""
-    index = ranking.index
-    history = list_of(index.sequences.entries, user)
+    """What the ranker would be shown for a user with some history, as `gather` gives it."""
+    index, history = ranking.index, list_of(ranking.index.sequences.entries, user)
     blocked = blocked_for(index, rules, history, now)
-    popular = most_popular(index, blocked, np.int64(POPULAR))
-    return gather(ranking, history, user, now, blocked, popular)[1:]
+    popular = most_popular(index, blocked, int64(POPULAR))
+    neighbors = neighbors_of(ranking, ranking.search, history, user, int64(NEIGHBORS))
+    return gather(ranking, history, user, neighbors, blocked, popular, now)
 
 
 @kernel
 def signals_alone(ranking: Ranking, user: int, n: int, now: int, rules: Filter) -> Numbers:
     """For each of `SIGNALS`, its own top `n` out of the whole catalog."""
-    index, tower, rows = ranking.index, ranking.tower, ranking.rows
+    index, tally, tower, rows = ranking.index, ranking.tally, ranking.tower, ranking.rows
     history = list_of(index.sequences.entries, user)
-    blocked, lists = blocked_for(index, rules, history, now), np.full((3, n), -1, np.int32)
-    poll(ranking, history, user, clock_at(index, now))
-    votes, keys = ranking.tally.votes, np.empty(len(blocked) + 1, np.int64)
-    vector = user_vector(index, tower, rows, history)
+    neighbors = neighbors_of(ranking, ranking.search, history, user, int64(NEIGHBORS))
+    cast_votes(index, tally, history, user, neighbors, clock_at(index.trending, now))
+    blocked = blocked_for(index, rules, history, now)
+    vector = user_vectors(tower, rows, index.scale, history)[0]
+    scores = np.zeros((len(SIGNALS), len(blocked)), np.float32)
+    for item in tally.voted[: tally.voted_count]:
+        scores[0, item], scores[1, item] = (
+            tally.votes[item, RELATED],
+            tally.votes[item, CONTINUATION],
+        )
+    clear(tally)
+    for item, row in enumerate(rows[: len(blocked)]):
+        if row >= 0:  # keys take no negative score
+            scores[2, item] = item_logit(tower, vector, int64(row)) + 100
+    lists, keys = np.full((len(SIGNALS), n), -1, np.int32), np.empty(len(blocked), np.int64)
     for signal in range(len(SIGNALS)):
         found = 0
         for item in range(len(blocked)):
-            score = votes[item, signal, 0] if signal < 2 else np.float32(0)
-            if signal == 2 and item < len(rows) and rows[item] >= 0:
-                score = np.float32(item_logit(tower, vector, np.int64(rows[item])) + 100)
-            keys[found] = key_of(score, item)
-            found += (score > 0) & (not blocked[item])
+            keys[found] = key_of(scores[signal, item], item)
+            found += (scores[signal, item] > 1e-9) & (not blocked[item])
         for place, key in enumerate(sort_descending(best(keys[:found], n))):
             lists[signal, place] = number_in(key)
-    clear(ranking.tally)
     return lists
 
 
 @kernel
-def find_neighbors(ranking: Ranking, users: Longs, found: Numbers, similarities: Floats) -> None:
-    """Fill each of these users' rows of `found` and `similarities`."""
-    index, entries = ranking.index, ranking.index.sequences.entries
-    words = ranking.words = grown(ranking.words, len(entries.spans))
-    for user in users:
-        keys = nearest(index, ranking.search, list_of(entries, user), user, words, found.shape[1])
-        for place, key in enumerate(keys):
-            found[user, place], similarities[user, place] = number_in(key), score_in(key)
+def find_neighbors(
+    ranking: Ranking, search: Search, users: Longs, count: int
+) -> tuple[Numbers, Floats]:
+    found = np.full((len(users), count), -1, np.int32)
+    similarities = np.zeros((len(users), count), np.float32)
+    for row, user in enumerate(users):
+        history = list_of(ranking.index.sequences.entries, user)
+        for place, key in enumerate(neighbors_of(ranking, search, history, user, count)):
+            found[row, place], similarities[row, place] = number_in(key), score_in(key)
+    return found, similarities
 
 
 @kernel
@@ -67,8 +85,8 @@ def expected_share(index: Index, user: int, item: int, overall: float) -> float:
     """The item's mean rating, plus how far above such means the user has lately rated."""
     offset, weight = 0.0, 2.0
     for age, entry in enumerate(list_of(index.sequences.entries, user)[::-1][:64]):
-        mean = _mean_share(index, np.int64(entry["item"]), overall)
-        offset += 0.96**age * (share_of(index.scale, entry["rating"]) - mean)
+        mean = _mean_share(index, int64(entry["item"]), overall)
+        offset += 0.96**age * (level_of(index.scale, entry["rating"]) / TOP - mean)
         weight += 0.96**age
     return min(max(_mean_share(index, item, overall) + offset / weight, 0), 1)
 
@@ -76,5 +94,5 @@ def expected_share(index: Index, user: int, item: int, overall: float) -> float:
 @kernel
 def _mean_share(index: Index, item: int, overall: float) -> float:
     count = len(list_of(index.postings, item))
-    total = index.trending.items[item]["shares"] / UNIT if count else 0.0
+    total = index.trending.items[item]["levels"] / TOP if count else 0.0
     return (total + 5 * overall) / (count + 5)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats
+from engine.arrays import Floats, float32, uint64
 from engine.compiled import kernel, vector_kernel
 from engine.lanes import WIDTH, larger, load, spread, store
 
@@ -33,7 +33,7 @@ def score(ranker: Ranker, features: Floats, context: Floats) -> Floats:
     hidden = _layer(_layer(features, ranker.first, bias), ranker.second, ranker.second_bias)
     logits = np.empty(len(features), np.float32)
     for row in range(len(features)):
-        total = np.float32(0)
+        total = float32(0)
         for unit in range(len(ranker.last)):
             total += hidden[row, unit] * ranker.last[unit]
         logits[row] = total
@@ -48,15 +48,15 @@ def _layer(inputs: Floats, weights: Floats, bias: Floats) -> Floats:
         for group in range(groups):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load(bias, group)
             for column in range(len(weights)):
-                weight, at = load(weights, column * groups + group), np.uint64(row)
+                weight, at = load(weights, column * groups + group), uint64(row)
                 s0 = s0 + weight * spread(inputs[at, column])
-                s1 = s1 + weight * spread(inputs[at + np.uint64(1), column])
-                s2 = s2 + weight * spread(inputs[at + np.uint64(2), column])
-                s3 = s3 + weight * spread(inputs[at + np.uint64(3), column])
-                s4 = s4 + weight * spread(inputs[at + np.uint64(4), column])
-                s5 = s5 + weight * spread(inputs[at + np.uint64(5), column])
-                s6 = s6 + weight * spread(inputs[at + np.uint64(6), column])
-                s7 = s7 + weight * spread(inputs[at + np.uint64(7), column])
+                s1 = s1 + weight * spread(inputs[at + uint64(1), column])
+                s2 = s2 + weight * spread(inputs[at + uint64(2), column])
+                s3 = s3 + weight * spread(inputs[at + uint64(3), column])
+                s4 = s4 + weight * spread(inputs[at + uint64(4), column])
+                s5 = s5 + weight * spread(inputs[at + uint64(5), column])
+                s6 = s6 + weight * spread(inputs[at + uint64(6), column])
+                s7 = s7 + weight * spread(inputs[at + uint64(7), column])
             for step, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
                 store(outputs, (row + step) * groups + group, larger(total, spread(0)))
     return outputs

@@ -1,4 +1,4 @@
-"""The one ranking function: signals, candidates, the ranker, then the list."""
+"""The one ranking function: neighbors and votes, candidates, the ranker, and then the list."""
 
 from typing import NamedTuple
 
@@ -6,19 +6,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.arena import list_of
-from engine.arrays import Flags, Floats, Longs, Numbers, Records, grown
-from engine.candidates import POPULAR, choose, clear, describe
+from engine.arrays import (
+    Flags,
+    Floats,
+    Longs,
+    Numbers,
+    Records,
+    float32,
+    grown,
+    int64,
+)
+from engine.ballots import CONTINUATION, RELATED
+from engine.candidates import POPULAR, choose_candidates
 from engine.compiled import Struct, kernel
 from engine.eligible import Filter, blocked_for, most_popular, unrated
+from engine.features import FULL_VOTE, describe
 from engine.index import Index
 from engine.neighbors import NEIGHBORS, Search, nearest
-from engine.postings import second_of
+from engine.opinion import BEST_LOGIT, LOGIT, add_opinion, user_vectors
 from engine.ranker import Ranker, score
 from engine.reasons import BY_EXPLORATION, BY_NEIGHBORS, BY_RELATED, BY_SEQDMF, BY_TRENDING
 from engine.selection import best, key_of, number_in, score_in, sort_descending
 from engine.seqdmf.tower import Tower
 from engine.sequences import Sequences
-from engine.votes import MATCH, Tally, cast_votes
+from engine.trending import approval_of, clock_at
+from engine.votes import Tally, cast_votes, clear, new_tally
 
 
 class Lists(NamedTuple):
@@ -26,7 +38,7 @@ class Lists(NamedTuple):
 
     items: Numbers
     scores: Floats
-    reasons: NDArray[np.uint8]
+    reasons: NDArray[np.uint8]  # places in `engine.reasons.REASONS`
     trending: Numbers  # what trending alone would have shown
     neighbors: Numbers
     similarities: Floats
@@ -37,7 +49,7 @@ class Ranking(Struct):
     search: Search
     exploration: float
     tally: Tally
-    words: NDArray[np.uint64]
+    words: NDArray[np.uint64]  # by user, for the neighbor search
     ranker: Ranker
     tower: Tower
     rows: Numbers  # by item, its row in the tower or -1
@@ -45,11 +57,10 @@ class Ranking(Struct):
 
 @kernel
 def new_ranking(
-    index: Index, search: Search, exploration: float, table: Floats, ranker: Ranker, tower: Tower
+    index: Index, search: Search, exploration: float, ranker: Ranker, tower: Tower
 ) -> Ranking:
-    none = np.zeros(0, np.int32)
-    tally = Tally(np.zeros((0, 2, 16), np.float32), none, 0, none, table, np.zeros(0, MATCH))
-    return Ranking(index, search, exploration, tally, np.zeros(0, np.uint64), ranker, tower, none)
+    words, rows = np.zeros(0, np.uint64), np.zeros(0, np.int32)
+    return Ranking(index, search, exploration, new_tally(), words, ranker, tower, rows)
 
 
 @kernel
@@ -73,101 +84,125 @@ def empty_lists(count: int, n: int) -> Lists:
 def rank(
     ranking: Ranking,
     sequences: Sequences,
-    users: Longs,
+    owners: Longs,
     stored: bool,
     n: int,
     now: int,
     rules: Filter,
 ) -> Lists:
-    lists, index = empty_lists(len(users), n), ranking.index
-    for row, owner in enumerate(users):
+    """A list for each owner of one of `sequences`, which are the index's own if `stored`."""
+    lists, index = empty_lists(len(owners), n), ranking.index
+    for row, owner in enumerate(owners):
         history, user = list_of(sequences.entries, owner), owner if stored else -1
         blocked = blocked_for(index, rules, history, now)
-        popular = most_popular(index, blocked, max(n, POPULAR))
-        neighbors, items, features, context = gather(ranking, history, user, now, blocked, popular)
-        count = 0
-        if len(history) and len(items):
-            logits = score(ranking.ranker, features, context)[: len(items)]
-            top, total = logits[0], np.float32(0)
-            for logit in logits:
-                top = max(top, logit)
-            keys = np.empty(len(items), np.int64)
-            for place in range(len(items)):
-                chance = np.exp(logits[place] - top)
-                keys[place] = key_of(chance, place)
-                total += chance
-            for key in sort_descending(best(keys, n)):
-                place = number_in(key)
-                lists.items[row, count], lists.scores[row, count] = (
-                    items[place],
-                    score_in(key) / total,
-                )
-                lists.reasons[row, count] = _reason(features[place])
-                blocked[items[place]] = True
-                count += 1
-        for place, key in enumerate(popular[:n]):
-            item = lists.trending[row, place] = number_in(key)
-            if count < n and not blocked[item]:
-                lists.items[row, count], lists.reasons[row, count] = item, BY_TRENDING
-                lists.scores[row, count] = (
-                    0 if len(history) else score_in(key) / (score_in(popular[0]) + 1e-9)
-                )
-                blocked[item] = True
-                count += 1
-        draw = (user * 2654435761 + len(history) * 1327217885) % 2**31
-        slots = int(n * ranking.exploration + draw / 2**31)
-        if slots and count == n:
-            for place, item in enumerate(unrated(index, blocked, draw, slots)):
-                lists.items[row, n - 1 - place], lists.reasons[row, n - 1 - place] = (
-                    item,
-                    BY_EXPLORATION,
-                )
-                lists.scores[row, n - 1 - place] = 0
-        for place, key in enumerate(neighbors):
-            lists.neighbors[row, place], lists.similarities[row, place] = (
-                number_in(key),
-                score_in(key),
+        popular, count = most_popular(index, blocked, max(n, POPULAR)), 0
+        if len(history):
+            neighbors = neighbors_of(ranking, ranking.search, history, user, int64(NEIGHBORS))
+            for place, key in enumerate(neighbors):
+                lists.neighbors[row, place] = number_in(key)
+                lists.similarities[row, place] = score_in(key)
+            items, features, context = gather(
+                ranking, history, user, neighbors, blocked, popular, now
             )
+            logits = score(ranking.ranker, features, context)
+            count = _list_best(lists, row, index, items, features, logits)
+        _fill_up(lists, row, count, popular, blocked)
+        if len(popular) >= n:
+            _explore(lists, row, ranking, blocked, user * 2654435761 + len(history) * 1327217885)
     return lists
 
 
 @kernel
-def _reason(features: Floats) -> int:
-    if max(features[0], features[16]) < 2:
-        return BY_SEQDMF if features[45] > 9 else BY_TRENDING
-    if features[45] - 4 > max(features[0], features[16]):
-        return BY_SEQDMF
-    return BY_NEIGHBORS if features[16] >= features[0] else BY_RELATED
-
-
-@kernel
-def poll(ranking: Ranking, history: Records, user: int, clock: int) -> Longs:
-    """Fill the tally, for the caller to clear. Returns the keys of the user's neighbors."""
-    index, tally = ranking.index, ranking.tally
-    users = len(index.sequences.entries.spans)
-    ranking.words, tally.matches = grown(ranking.words, users), grown(tally.matches, users)
-    if len(tally.seen) <= index.item_count:
-        tally.seen = grown(tally.seen, index.item_count + 1)
-        tally.voted = np.empty(len(tally.seen), np.int32)
-        tally.votes = np.zeros((len(tally.seen), 2, 16), np.float32)
-    neighbors = nearest(index, ranking.search, history, user, ranking.words, np.int64(NEIGHBORS))
-    cast_votes(index, tally, history, user, clock, neighbors)
-    return neighbors
-
-
-@kernel
-def clock_at(index: Index, now: int) -> int:
-    timeline = list_of(index.trending.timeline, np.int64(0))
-    return min(now, second_of(timeline[-1]["key"]) * 1000 + 999) if len(timeline) else now
+def neighbors_of(
+    ranking: Ranking, search: Search, history: Records, user: int, count: int
+) -> Longs:
+    words = ranking.words = grown(ranking.words, len(ranking.index.sequences.entries.spans))
+    return nearest(ranking.index, search, history, user, words, count)
 
 
 @kernel
 def gather(
-    ranking: Ranking, history: Records, user: int, now: int, blocked: Flags, popular: Longs
-) -> tuple[Longs, Numbers, Floats, Floats]:
-    index, tally, clock = ranking.index, ranking.tally, clock_at(ranking.index, now)
-    neighbors = poll(ranking, history, user, clock)
-    items = choose(tally, popular, blocked)
-    features, context = describe(index, tally, ranking.tower, ranking.rows, history, items, clock)
+    ranking: Ranking,
+    history: Records,
+    user: int,
+    neighbors: Longs,
+    blocked: Flags,
+    popular: Longs,
+    now: int,
+) -> tuple[Numbers, Floats, Floats]:
+    """The candidates for a user with some history, their features, and the list's context."""
+    index, tally, tower, rows = ranking.index, ranking.tally, ranking.tower, ranking.rows
+    clock = clock_at(index.trending, now)
+    cast_votes(index, tally, history, user, neighbors, clock)
+    items = choose_candidates(tally, popular, blocked)
+    features, context = describe(index, tally.votes, history, items, clock)
     clear(tally)
-    return neighbors, items, features, context
+    vectors = user_vectors(tower, rows, index.scale, history)
+    add_opinion(tower, rows, vectors, items, features, context)
+    return items, features, context
+
+
+@kernel
+def _list_best(
+    lists: Lists, row: int, index: Index, items: Numbers, features: Floats, logits: Floats
+) -> int:
+    """A score is the candidate's chance of being rated next. Returns how many were listed."""
+    keys, highest, total = np.empty(len(items), np.int64), float32(-np.inf), float32(0)
+    popularities, count = index.trending.items, 0
+    for place in range(len(items)):
+        highest = max(highest, logits[place])
+    for place, item in enumerate(items):
+        chance = float32(np.exp(logits[place] - highest) * approval_of(popularities[item]))
+        if chance > 0:
+            keys[count], total = key_of(chance, place), total + chance
+            count += 1
+    chosen = sort_descending(best(keys[:count], lists.items.shape[1]))
+    for slot, key in enumerate(chosen):
+        lists.items[row, slot], lists.scores[row, slot] = (
+            items[number_in(key)],
+            score_in(key) / total,
+        )
+        lists.reasons[row, slot] = _reason(features[number_in(key)])
+    return len(chosen)
+
+
+@kernel
+def _reason(features: Floats) -> int:
+    """The signal that puts the item nearest to its own favorite, if any puts it near."""
+    continuation, related = features[CONTINUATION], features[RELATED]
+    seqdmf = features[LOGIT] - BEST_LOGIT + FULL_VOTE - 1
+    if max(continuation, related, seqdmf - 2) < 1:
+        return BY_TRENDING
+    if seqdmf > max(continuation, related):
+        return BY_SEQDMF
+    return BY_NEIGHBORS if continuation >= related else BY_RELATED
+
+
+@kernel
+def _fill_up(lists: Lists, row: int, count: int, popular: Longs, blocked: Flags) -> None:
+    """Complete the list with popular items, and block all that it then holds."""
+    n, personal = lists.items.shape[1], count > 0
+    for slot in range(count):
+        blocked[lists.items[row, slot]] = True
+    for place, key in enumerate(popular[:n]):
+        item = lists.trending[row, place] = number_in(key)
+        if count < n and not blocked[item]:
+            lists.items[row, count], lists.reasons[row, count], blocked[item] = (
+                item,
+                BY_TRENDING,
+                True,
+            )
+            if not personal and score_in(key):
+                lists.scores[row, count] = score_in(key) / score_in(popular[0])
+            count += 1
+
+
+@kernel
+def _explore(lists: Lists, row: int, ranking: Ranking, blocked: Flags, seed: int) -> None:
+    """Give the last slots of a full list to unrated items. The share holds on average."""
+    n, draw = lists.items.shape[1], seed % 2**31
+    slots = int(n * ranking.exploration + draw / 2**31)
+    if slots:
+        for place, item in enumerate(unrated(ranking.index, blocked, draw, slots)):
+            lists.items[row, -1 - place], lists.scores[row, -1 - place] = item, 0
+            lists.reasons[row, -1 - place] = BY_EXPLORATION

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from engine.arrays import Flags, Longs
-from engine.ballots import TABLE
+from engine.arrays import Flags, Floats, Longs, Numbers, float32
 from engine.config import RankingConfig
 from engine.eligible import UNFILTERED, Filter
 from engine.index import WITHDRAWN, catalog_of, new_index, set_available, update
 from engine.model import Model, starting_model
-from engine.neighbors import Search
+from engine.neighbors import NEIGHBORS, Search
+from engine.probes import find_neighbors
 from engine.ranking import Lists, empty_lists, new_ranking, rank, use
 from engine.ratings import Events, Kind, rating_events
 from engine.reasons import BY_RELATED, REASONS
@@ -36,13 +36,13 @@ class Recommender:
 
     def __init__(self, config: RankingConfig) -> None:
         low, high = config.rating_scale
-        self._scale = Scale(np.float32(low), np.float32(1 / (high - low)))  # type: ignore[arg-type]
-        self._sequences = new_sequences()
+        self._scale = Scale(float32(low), float32(1 / (high - low)))
+        self._top_rating, self._sequences = float(high), new_sequences()
         longest = 2**31 if config.exact_neighbors else LONGEST_SEQUENCE
         self._index = new_index(self._sequences, self._scale, longest)
-        start, search = starting_model(), Search.of(config)
+        start, self._search = starting_model(), Search.of(config)
         self._ranking = new_ranking(
-            self._index, search, float(config.exploration), TABLE, start.ranker, start.tower
+            self._index, self._search, float(config.exploration), start.ranker, start.tower
         )
 
     def apply(self, events: Events) -> None:
@@ -52,9 +52,11 @@ class Recommender:
 
     def load(self, log: Events | Iterable[Events]) -> None:
         """As `apply`, but also for a log in chunks, which need not all be in memory at once."""
-        for events in [log] if isinstance(log, np.ndarray) else log:
-            merge(self._sequences, checked(events))
-        update(self._index)
+        try:
+            for events in [log] if isinstance(log, np.ndarray) else log:
+                merge(self._sequences, checked(events))
+        finally:
+            update(self._index)
 
     def history(self, user: int) -> Events:
         """All that must be stored for the user: entries and unrate markers, oldest first."""
@@ -105,6 +107,13 @@ class Recommender:
         sequences, rules = of_one_user(events[known]), _filter(allowed, exclude)
         return rank(self._ranking, sequences, _ONLY_USER, False, int(n), int(now), rules)
 
+    def neighbors(
+        self, users: ArrayLike, count: int = NEIGHBORS, search: Search | None = None
+    ) -> tuple[Numbers, Floats]:
+        """A row of neighbors, padded with -1, and one of similarities, for each user."""
+        numbers = np.array(users, np.int64)
+        return find_neighbors(self._ranking, search or self._search, numbers, int(count))
+
     def trending(self, n: int, allowed: Flags | None = None, exclude: ArrayLike = ()) -> Lists:
         return self.rank(_NOBODY, n, 0, allowed, exclude)
 
@@ -112,7 +121,7 @@ class Recommender:
         self, item: int, n: int, allowed: Flags | None = None, exclude: ArrayLike = ()
     ) -> Lists:
         """What those who liked `item` liked around it. The list may be short or empty."""
-        closeness = closeness_to(self._index, int(item), 1.0)
+        closeness = closeness_to(self._index, int(item), self._top_rating)
         items = np.flatnonzero(closeness)
         items = items[self.available[items] & ~np.isin(items, exclude)]
         if allowed is not None:
@@ -131,8 +140,7 @@ class Recommender:
         known = (picks >= 0) & (picks < len(catalog_of(self._index)))
         support = np.zeros((len(picks), len(own)))
         for age, entry in enumerate(own):
-            share = float((entry["rating"] - self._scale.low) * self._scale.step)
-            closeness = closeness_to(self._index, int(entry["item"]), share)
+            closeness = closeness_to(self._index, int(entry["item"]), float(entry["rating"]))
             support[known, age] = 0.8**age * closeness[picks[known]]
         strongest = np.argsort(-support, kind="stable")[:, :_EXPLAINED_BY]
         return [

@@ -6,20 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.arrays import Floats, Longs, Numbers
-from engine.candidates import CONTEXT, FEATURES
+from engine.arrays import Floats, Longs, Numbers, float32
 from engine.config import RankingConfig
 from engine.eligible import UNFILTERED
+from engine.features import CONTEXT, FEATURES
 from engine.model import Model, starting_model
-from engine.neighbors import NEIGHBORS
-from engine.probes import example, expected_share, find_neighbors, signals_alone
+from engine.probes import example, expected_share, has_ratings, signals_alone
 from engine.ranking import use
 from engine.ratings import Ratings
 from engine.recommender import Recommender
-from engine.taste import liking, share_of
+from engine.taste import LIKING, level_of
 
 SHOWN = 64
 """The candidates that one example keeps: the right one first, then an even spread of the rest."""
+
+_WEIGHTS = 0.3 + 0.7 * LIKING
 
 
 class Examples(NamedTuple):
@@ -73,27 +74,24 @@ class Replay(Recommender):
         contexts = np.empty((len(positions), CONTEXT), np.float32)
         weights, count = np.empty(len(positions), np.float32), 0
         for user, item, rating, now in self.questions(positions):
-            weight = liking(share_of(self._scale, np.float32(rating)))
+            if not has_ratings(self._sequences, user):
+                continue
             items, rows, context = example(self._ranking, user, now, UNFILTERED)
             (places,) = np.nonzero(items == item)
-            if weight and len(places) and len(items) > 1:
+            if len(places) and len(items) > 1:
                 others = 1 + np.arange(SHOWN - 1) * (len(items) - 1) // (SHOWN - 1)
                 features[count] = rows[(places[0] + np.append(0, others)) % len(items)]
-                contexts[count], weights[count] = context, weight
+                contexts[count], weights[count] = (
+                    context,
+                    _WEIGHTS[level_of(self._scale, float32(rating))],
+                )
                 count += 1
         return Examples(features[:count], contexts[:count], weights[:count])
-
-    def neighbors(self, users: Longs, count: int = NEIGHBORS) -> tuple[Numbers, Floats]:
-        """By user, their neighbors and similarities. Only the rows of `users` are filled."""
-        found = np.full((len(self.ratings.user_ids), count), -1, np.int32)
-        similarities = np.zeros(found.shape, np.float32)
-        find_neighbors(self._ranking, np.array(users, np.int64), found, similarities)
-        return found, similarities
 
     def signals(self, user: int, n: int, now: int) -> Numbers:
         return signals_alone(self._ranking, user, n, now, UNFILTERED)
 
     def predict(self, user: int, item: int, mean_rating: float) -> float:
         """The rating that the user would give. For user -1, the item's mean."""
-        overall = float(share_of(self._scale, np.float32(mean_rating)))
-        return self.ratings.scale.at(expected_share(self._index, user, item, overall))
+        overall = (mean_rating - self._scale.low) * float(self._scale.step)
+        return self.ratings.scale.at(expected_share(self._index, user, item, float(overall)))

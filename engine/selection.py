@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arrays import Longs
+from engine.arrays import Longs, float32, int64, uint64
 from engine.compiled import kernel
 
 _NUMBER = 2**31 - 1
@@ -11,7 +11,7 @@ _NUMBER = 2**31 - 1
 @kernel
 def key_of(score: float, number: int) -> int:
     """Keys order by score, which may not be negative, and then put the lower number first."""
-    return np.int64(np.float32(score).view(np.int32)) << 32 | _NUMBER - number  # type: ignore[return-value]
+    return int64(np.float32(score).view(np.int32)) << 32 | _NUMBER - number
 
 
 @kernel
@@ -21,7 +21,7 @@ def number_in(key: int) -> int:
 
 @kernel
 def score_in(key: int) -> float:
-    return np.int32(key >> 32).view(np.float32)  # type: ignore[return-value]
+    return float32(np.int32(key >> 32).view(np.float32))
 
 
 @kernel
@@ -37,17 +37,17 @@ def best(keys: Longs, count: int) -> Longs:
         if chosen == low:
             chosen = (low + high) // 2
         pivot, keys[chosen] = keys[chosen], keys[high - 1]
-        split = np.uint64(low)
-        for place in range(np.uint64(low), np.uint64(high - 1)):
+        split = uint64(low)
+        for place in range(uint64(low), uint64(high - 1)):
             # No branch on the comparison: it would be mispredicted half the time.
             key, keys[place] = keys[place], keys[split]
             keys[split] = key
-            split += np.uint64(key > pivot)
+            split += uint64(key > pivot)
         keys[high - 1], keys[split] = keys[split], pivot
-        if np.int64(split) < count:
-            low = np.int64(split) + 1
+        if int64(split) < count:
+            low = int64(split) + 1
         else:
-            high = np.int64(split)
+            high = int64(split)
     return keys[:count]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from engine.arena import Arena, cut, list_of, new_arena, open_gap
-from engine.arrays import Longs, Numbers, Records, grown
+from engine.arrays import Longs, Numbers, Record, Records, grown, int64
 from engine.compiled import Struct, kernel
 from engine.errors import SeqrecError
 from engine.ratings import EVENT, Events, Kind
@@ -86,27 +86,27 @@ def merge(sequences: Sequences, events: Events) -> None:
             raise ValueError("users and items are numbered from zero")
     for event in events:
         if event["kind"] == _FORGET:
-            _forget(sequences, np.int64(event["user"]), event["time"])
+            _forget(sequences, int64(event["user"]), event["time"])
         elif _passes_marker(sequences.markers, event):
             _merge_one(sequences, event)
 
 
 @kernel
-def _passes_marker(markers: Arena, event: Records) -> bool:
+def _passes_marker(markers: Arena, event: Record) -> bool:
     """Whether the event is later than its item's last unrate. A later unrate takes its place."""
-    user = np.int64(event["user"])
+    user = int64(event["user"])
     place = _find(list_of(markers, user), event["item"])
     if place >= 0 and event["time"] <= list_of(markers, user)[place]["time"]:
         return False
     if event["kind"] == _UNRATE:
         cut(markers, user, place, int(place >= 0))
-        _insert(markers, event, np.int64(0))
+        _insert(markers, event, int64(0))
     return True
 
 
 @kernel
-def _merge_one(sequences: Sequences, event: Records) -> None:
-    user, hidden_until = np.int64(event["user"]), np.int64(event["hidden_until"])
+def _merge_one(sequences: Sequences, event: Record) -> None:
+    user, hidden_until = int64(event["user"]), int64(event["hidden_until"])
     entries = list_of(sequences.entries, user)
     place = _find(entries, event["item"]) if _may_hold(sequences, entries, event) else -1
     if place >= 0:
@@ -115,13 +115,13 @@ def _merge_one(sequences: Sequences, event: Records) -> None:
             hidden_until = held["hidden_until"] = max(hidden_until, held["hidden_until"])
         if not _replaces(event, held):
             return
-        _remove(sequences, user, place, np.int64(1))
+        _remove(sequences, user, place, int64(1))
     if event["kind"] != _UNRATE:
         _note_change(sequences, user, _insert(sequences.entries, event, hidden_until))
 
 
 @kernel
-def _replaces(event: Records, held: Records) -> bool:
+def _replaces(event: Record, held: Record) -> bool:
     if event["kind"] == _UNRATE:
         return bool(event["time"] >= held["time"])
     if event["kind"] != held["kind"]:
@@ -135,7 +135,7 @@ def _replaces(event: Records, held: Records) -> bool:
 
 @kernel
 def _forget(sequences: Sequences, user: int, time: int) -> None:
-    first = np.int64(0)
+    first = int64(0)
     cut(sequences.markers, user, first, _count_until(list_of(sequences.markers, user), time))
     count = _count_until(list_of(sequences.entries, user), time)
     if count:
@@ -143,8 +143,8 @@ def _forget(sequences: Sequences, user: int, time: int) -> None:
 
 
 @kernel
-def _insert(arena: Arena, event: Records, hidden_until: int) -> int:
-    user = np.int64(event["user"])
+def _insert(arena: Arena, event: Record, hidden_until: int) -> int:
+    user = int64(event["user"])
     place = _count_until(list_of(arena, user), event["time"])
     entry = open_gap(arena, user, place)[place]
     entry["item"], entry["time"], entry["kind"] = event["item"], event["time"], event["kind"]
@@ -176,7 +176,7 @@ def _note_change(sequences: Sequences, user: int, place: int) -> None:
 
 
 @kernel
-def _may_hold(sequences: Sequences, entries: Records, event: Records) -> bool:
+def _may_hold(sequences: Sequences, entries: Records, event: Record) -> bool:
     user, item = event["user"], event["item"]
     if len(entries) < _SLOW_TO_SCAN and user != sequences.holder:
         return True
@@ -243,7 +243,7 @@ def _all_entries(sequences: Sequences) -> Events:
 
 
 @kernel
-def _export(entry: Records, user: int, event: Records) -> None:
+def _export(entry: Record, user: int, event: Record) -> None:
     event["user"], event["item"], event["time"] = user, entry["item"], entry["time"]
     event["rating"], event["kind"] = entry["rating"], entry["kind"]
     event["hidden_until"] = entry["hidden_until"]

@@ -1,13 +1,27 @@
-"""What a rating says about an item, on any scale."""
+"""What a rating says about an item. Every scale is read as the same levels, from 0 to `TOP`."""
 
 from typing import NamedTuple
 
 import numpy as np
 
+from engine.arrays import float32, int64, uint64
 from engine.compiled import kernel
-from engine.seqdmf.tower import DISLIKED
 
-_CONTENT = 0.5
+TOP = 16
+
+_SHARES = np.arange(TOP + 1) / TOP
+_MINE, _THEIRS = _SHARES[:, None], _SHARES
+
+LIKING = np.clip(4 * _SHARES - 1, 0, 1).astype(np.float32)
+"""By level, how much a rating counts for its item: nothing up to a quarter, fully from half."""
+
+AGREEMENT = np.select(
+    [_MINE < 0.25, (_MINE <= 0.3) & (_THEIRS > 0.5)], [0, 0], 1 - 0.3 * abs(_MINE - _THEIRS)
+).astype(np.float32)
+"""By a user's level and another's for the same item, how far the other speaks for the user.
+
+A dislike draws on nobody, and a near dislike only on those who were not keen either.
+"""
 
 
 class Scale(NamedTuple):
@@ -16,23 +30,6 @@ class Scale(NamedTuple):
 
 
 @kernel
-def share_of(scale: Scale, rating: float) -> float:
-    """How far up the scale a rating lies, from 0 to 1."""
-    return min(max((rating - scale.low) * scale.step, np.float32(0)), np.float32(1))  # type: ignore[return-value]
-
-
-@kernel
-def liking(share: float) -> float:
-    """How much a rating counts for its item: not at all if disliked, fully from mid-scale up."""
-    rising = (share - np.float32(DISLIKED)) * np.float32(1 / (_CONTENT - DISLIKED))
-    return min(max(rising, np.float32(0)), np.float32(1))  # type: ignore[return-value]
-
-
-@kernel
-def agreement(mine: float, theirs: float) -> float:
-    """How far another rater of the same item speaks for this user, from 0 to 1.
-
-    A dislike draws only on those who shared it, so it never pulls in what the item's fans like.
-    """
-    shared = np.float32((mine > DISLIKED) | (theirs <= DISLIKED))
-    return shared * (np.float32(1) - np.float32(0.75) * abs(mine - theirs))  # type: ignore[return-value]
+def level_of(scale: Scale, rating: float) -> int:
+    level = int64((rating - scale.low) * (scale.step * float32(TOP)) + float32(0.5))
+    return uint64(min(max(level, 0), TOP))

@@ -7,26 +7,25 @@ are stored and never on the order that they came in.
 import numpy as np
 
 from engine.arena import Arena, list_of, new_arena
-from engine.arrays import Longs, Records, grown
+from engine.arrays import Longs, Record, Records, float32, int64
 from engine.compiled import Struct, kernel
-from engine.postings import POSTING, append, drop, locate, settle
+from engine.postings import POSTING, append, drop, locate, second_of, settle
 from engine.selection import best, key_of, number_in, sort_descending
-from engine.taste import Scale, liking, share_of
+from engine.taste import LIKING, TOP, Scale, level_of
 
 WINDOWS = 32 * 4 ** np.arange(7)
 ALL_TIME = len(WINDOWS)
-UNIT = 16
-"""What one fully liked rating adds to a count."""
+WEIGHTS = np.array([1, 1, 1, 0.5, 0.1, 0.025, 0.008, 0.0002])
 
 POPULARITY = np.dtype(
     [
-        ("liked", "<i4", (ALL_TIME + 1,)),  # by window
-        ("shares", "<i4"),  # the sum of all ratings, as shares of the scale
+        ("liked", "<i4", (ALL_TIME + 1,)),  # by window; a fully liked rating adds TOP
+        ("count", "<i4"),
+        ("levels", "<i4"),  # the sum over all ratings
         ("key", "<i8"),
     ]
 )
 
-_WEIGHTS = np.array([1, 1, 1, 0.5, 0.1, 0.02, 0.004, 0.0001]) / UNIT
 _HOT = 256
 _KEPT = int(WINDOWS[-1]) * 5 // 4
 _ANY_SCORE = 1 << 32
@@ -53,20 +52,20 @@ def new_trending(scale: Scale) -> Trending:
 
 @kernel
 def add_rating(trending: Trending, key: int, item: int, rating: float) -> None:
-    _count_rating(trending, key, item, rating, np.int64(1), np.int64(ALL_TIME + 1))
+    _count_rating(trending, key, item, rating, int64(1), int64(ALL_TIME + 1))
     _record(trending, key, item, rating)
 
 
 @kernel
 def remove_rating(trending: Trending, key: int, item: int, rating: float) -> None:
     """Call this before any `add_rating` of the same batch."""
-    _count_rating(trending, key, item, rating, np.int64(-1), np.int64(ALL_TIME + 1))
+    _count_rating(trending, key, item, rating, int64(-1), int64(ALL_TIME + 1))
     if key >= trending.floor:
-        only = np.int64(0)
+        only = int64(0)
         timeline, place = list_of(trending.timeline, only), locate(trending.timeline, only, key)
         while timeline[place]["place"] != item:
             place += 1
-        drop(trending.timeline, only, place, np.int64(1))
+        drop(trending.timeline, only, place, int64(1))
 
 
 @kernel
@@ -79,9 +78,26 @@ def catch_up(trending: Trending, postings: Arena) -> None:
 
 
 @kernel
+def clock_at(trending: Trending, now: int) -> int:
+    """`now`, or the latest rating's time if earlier, so that replayed data does not look old."""
+    timeline = list_of(trending.timeline, int64(0))
+    return min(now, second_of(timeline[-1]["key"]) * 1000 + 999) if len(timeline) else now
+
+
+@kernel
+def approval_of(popularity: Record) -> float:
+    """From 1 for an item that half of its raters like, down to 0 for one that a fifth do.
+
+    Scores are multiplied by it, so that no learned weight can promote a badly rated item.
+    """
+    liked = (popularity["liked"][ALL_TIME] / TOP + 2) / (popularity["count"] + 2)
+    return float(min(max((liked - 0.2) / 0.3, 0), 1))
+
+
+@kernel
 def _record(trending: Trending, key: int, item: int, rating: float) -> None:
     if key >= trending.floor:
-        append(trending.timeline, np.int64(0), key, item, rating)
+        append(trending.timeline, int64(0), key, item, rating)
         span = trending.timeline.spans[0]
         if span["length"] > span["settled"] + _KEPT:
             _slide_windows(trending)
@@ -92,7 +108,7 @@ def _count_rating(
     trending: Trending, key: int, item: int, rating: float, sign: int, stop: int
 ) -> None:
     """Count a rating in each window before `stop` that reaches back to it."""
-    first = np.int64(ALL_TIME)
+    first = int64(ALL_TIME)
     while first and key >= trending.cutoffs[first - 1]:
         first -= 1
         trending.sizes[first] += sign
@@ -102,13 +118,15 @@ def _count_rating(
 @kernel
 def _count(trending: Trending, item: int, rating: float, first: int, stop: int, sign: int) -> None:
     popularity = trending.items[item]
-    share = share_of(trending.scale, rating)
-    popularity["shares"] += sign * int(UNIT * share + 0.5) * (stop > ALL_TIME)
-    amount, score = sign * int(UNIT * liking(share) + 0.5), 0.0
+    level = int64(level_of(trending.scale, rating))
+    if stop > ALL_TIME:
+        popularity["count"] += sign
+        popularity["levels"] += sign * level
+    amount, score = sign * int(TOP * LIKING[level]), 0.0
     for window in range(ALL_TIME + 1):
         popularity["liked"][window] += amount * (first <= window < stop)
-        score += _WEIGHTS[window] * popularity["liked"][window]
-    key = key_of(np.float32(score), item)
+        score += WEIGHTS[window] * popularity["liked"][window]
+    key = key_of(float32(score * approval_of(popularity)), item)
     if popularity["key"] < trending.threshold <= key:
         trending.hot[min(trending.hot_count, len(trending.hot) - 1)] = key
         trending.hot_count += 1
@@ -118,7 +136,7 @@ def _count(trending: Trending, item: int, rating: float, first: int, stop: int, 
 @kernel
 def _slide_windows(trending: Trending) -> None:
     """Each window keeps its latest ratings, and those with the same key as the oldest of them."""
-    only = np.int64(0)
+    only = int64(0)
     settle(trending.timeline, only)
     timeline = list_of(trending.timeline, only)
     for window in range(ALL_TIME):
@@ -127,7 +145,7 @@ def _slide_windows(trending: Trending) -> None:
         if start and timeline[start - 1]["key"] == cutoff:
             start = locate(trending.timeline, only, cutoff)
         for rating in timeline[min(start, was) : max(start, was)]:
-            item, sign = np.int64(rating["place"]), 1 if start < was else -1
+            item, sign = int64(rating["place"]), 1 if start < was else -1
             _count(trending, item, rating["rating"], window, window + 1, sign)
         trending.cutoffs[window], trending.sizes[window] = cutoff, len(timeline) - start
     if len(timeline) - trending.sizes[-1] > _KEPT // 2:
@@ -143,7 +161,7 @@ def _refill(trending: Trending, postings: Arena) -> None:
         for posting in list_of(postings, item):
             key, rating = posting["key"], posting["rating"]
             if trending.floor <= key < missing_below:
-                _count_rating(trending, key, item, rating, np.int64(1), np.int64(ALL_TIME))
+                _count_rating(trending, key, item, rating, int64(1), int64(ALL_TIME))
                 _record(trending, key, item, rating)
 
 
@@ -169,7 +187,7 @@ def _choose_hot(trending: Trending) -> int:
     for popularity in trending.items:
         keys[count] = popularity["key"]
         count += popularity["key"] >= _ANY_SCORE
-    chosen = sort_descending(best(keys[:count], np.int64(2 * _HOT)))
+    chosen = sort_descending(best(keys[:count], int64(2 * _HOT)))
     for place in range(len(chosen)):
         trending.hot[place] = chosen[place]
     trending.threshold = chosen[-1] if count > len(chosen) else _ANY_SCORE
