@@ -127,7 +127,8 @@ def fresh_lists(name: str, ratings: Ratings) -> float:
     earlier, live = ratings.events[:-LIVE_EVENTS], ratings.events[-LIVE_EVENTS:]
     ours, als = our_rate(ratings, earlier, live), implicit_rate(ratings, earlier, live)
     slim = rtrec_rate(earlier, live)
-    figure = f"{ours:,.0f}/s: {ours / als:.2f}x implicit's {als:,.0f}, {ours / slim:.0f}x rtrec's {slim:,.0f}"
+    figure = f"{ours:,.0f}/s: {ours / als:.2f}x implicit's {als:,.0f}"
+    figure += f", {ours / slim:.0f}x rtrec's {slim:,.0f}"
     report(f"Event in, top 10 out, {name}", figure, "1x implicit, 20x rtrec")
     return ours / als
 

@@ -49,6 +49,10 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         self.app.reader.on_revoked()
         await super().on_partitions_revoked(revoked)
 
+    async def on_partitions_assigned(self, assigned: set[TP], generation_id: int = 0) -> None:
+        self.app.reader.on_assigned()
+        await super().on_partitions_assigned(assigned, generation_id)
+
     async def seek_to_committed(self) -> dict[TP, int]:
         return {}  # the reader seeks to the offsets in Redis
 

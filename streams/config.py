@@ -1,10 +1,9 @@
 """Settings of the live path."""
 
 from datetime import timedelta
-from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
 
 LOCAL_KAFKA_PORT = 19092
 LOCAL_REDIS_PORT = 16379
@@ -35,8 +34,10 @@ class KafkaConfig(BaseModel, extra="forbid"):
     kafka_tls: bool | None = Field(
         None, description="Encrypt Kafka traffic. On when a user name or a certificate is given."
     )
-    kafka_ca: Path | None = Field(None, description="PEM file of the CA that signed the brokers.")
-    kafka_certificate: Path | None = Field(
+    kafka_ca: FilePath | None = Field(
+        None, description="PEM file of the CA that signed the brokers."
+    )
+    kafka_certificate: FilePath | None = Field(
         None, description="PEM file with a client certificate and its key."
     )
     kafka_username: str | None = Field(None, description="SASL user name.")

@@ -20,6 +20,8 @@ FIRST_EPOCH_MS = 10**11
 
 # User id, item id, time, rating, hidden until, kind: the fields of engine.ratings.EVENT.
 Row: TypeAlias = tuple[str, str, int, float, int, int]
+# The same with the record's time, for an event that is dated after its own sending.
+RowAhead: TypeAlias = tuple[str, str, int, float, int, int, int]
 Message = TypeVar("Message")
 
 
@@ -49,10 +51,11 @@ class RatingCodec:
             self._paths |= {field: path.split(".") for field, path in config.event_fields.items()}
             self._parse = self._parse_mapped
 
-    def decode(self, value: bytes | None, record_time: int, now: int) -> Row | None:
+    def decode(self, value: bytes | None, record_time: int, now: int) -> Row | RowAhead | None:
         """The row for a record, or None for a type that the settings ignore."""
         event = _read(self._parse, value)
-        return None if event is None else self.row(event, record_time, now)
+        row = None if event is None else self.row(event, record_time, now)
+        return (*row, record_time) if row and 0 <= record_time < row[2] else row
 
     def row(self, event: Rating, record_time: int, now: int) -> Row | None:
         try:

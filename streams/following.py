@@ -1,12 +1,16 @@
 """Reads a topic without joining a consumer group."""
 
 from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from typing import NamedTuple
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
     OFFSET_STORED,
     Consumer,
     KafkaError,
+    KafkaException,
     Message,
     TopicPartition,
 )
@@ -36,12 +40,12 @@ class Follower:
             }
         )
         start = OFFSET_STORED if group else OFFSET_BEGINNING
-        self._consumer.assign(
-            [
-                TopicPartition(topic, at, start if from_start else end)
-                for at, end in self._ends.items()
-            ]
-        )
+        self.go_to(dict.fromkeys(self._ends, start) if from_start else self._ends)
+
+    def go_to(self, offsets: dict[int, int]) -> None:
+        """Read these partitions alone, from these offsets."""
+        self._ends = {partition: self._ends[partition] for partition in offsets}
+        self._consumer.assign([TopicPartition(self._topic, *start) for start in offsets.items()])
 
     def poll(self, seconds: float) -> Message | None:
         message = self._consumer.poll(seconds)
@@ -65,7 +69,39 @@ class Follower:
     def remember(self) -> None:
         """Note in the group that all of `to_end` has been dealt with."""
         ends = [TopicPartition(self._topic, *end) for end in self._ends.items()]
-        self._consumer.commit(offsets=ends, asynchronous=False)
+        try:
+            self._consumer.commit(offsets=ends, asynchronous=False)
+        except KafkaException as error:
+            raise KafkaUnavailableError(
+                f"The progress was not noted, so another run repeats it: {error.args[0].str()}."
+            ) from None
 
     def close(self) -> None:
         self._consumer.close()
+
+
+class BareRecord(NamedTuple):
+    """What ingest reads of aiokafka's records."""
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    headers: tuple[()] = ()
+
+
+def read_bare(
+    config: KafkaConfig, source: tuple[str, int], start: int, most: int
+) -> list[BareRecord]:
+    """A stretch of one partition, without the records' headers."""
+    topic, partition = source
+    with closing(Follower(config, topic)) as follower:
+        follower.go_to({partition: start})
+        return [
+            BareRecord(
+                topic, partition, one.offset() or 0, one.timestamp()[1], one.key(), one.value()
+            )
+            for one in islice(follower.to_end(), most)
+        ]

@@ -25,47 +25,55 @@ class Outbox:
 
     def __init__(self, config: KafkaConfig, linger_ms: int = 0) -> None:
         self._address = config.kafka
-        self._producer = Producer(
-            librdkafka_settings(config)
-            | {
-                "enable.idempotence": True,
-                "partitioner": "murmur2_random",  # as the Java client partitions
-                "linger.ms": linger_ms,
-                "compression.type": "lz4",
-                "delivery.timeout.ms": 15_000,
-                "socket.nagle.disable": True,
-            }
-        )
+        self._settings = librdkafka_settings(config) | {
+            "enable.idempotence": True,
+            "partitioner": "murmur2_random",  # as the Java client partitions
+            "linger.ms": linger_ms,
+            "compression.type": "lz4",
+            "delivery.timeout.ms": 15_000,
+            "socket.nagle.disable": True,
+        }
+        self._producer = Producer(self._settings)
 
     def send(self, topic: str, records: Iterable[Record]) -> int:
         """Returns how many there were."""
-        errors: list[KafkaError] = []
-        sent, answered = 0, 0
+        try:
+            return _deliver(self._producer, topic, records)
+        except KafkaException as failure:
+            error = failure.args[0]
+        if error.fatal() or error.code() == KafkaError._FATAL:
+            self._producer = Producer(self._settings)  # an idempotent producer never recovers
+        too_large = error.code() == KafkaError.MSG_SIZE_TOO_LARGE
+        raise (RecordTooLargeError if too_large else KafkaUnavailableError)(
+            f"Kafka at {self._address} did not take a record for {topic}: {error.str()}."
+        )
 
-        def on_delivery(error: KafkaError | None, _: Message) -> None:
-            nonlocal answered
-            if error:
-                errors.append(error)
-            answered += 1
 
-        produce = self._producer.produce
+def _deliver(producer: Producer, topic: str, records: Iterable[Record]) -> int:
+    """Waits for its own records alone, where `flush` would wait for every thread's."""
+    errors: list[KafkaError] = []
+    sent, answered = 0, 0
+
+    def on_delivery(error: KafkaError | None, _: Message) -> None:
+        nonlocal answered
+        if error:
+            errors.append(error)
+        answered += 1
+
+    try:
         for key, value, headers, time in records:
             while not errors:
                 try:
-                    produce(topic, value, key, -1, on_delivery, timestamp=time, headers=[*headers])
+                    producer.produce(
+                        topic, value, key, -1, on_delivery, timestamp=time, headers=[*headers]
+                    )
                     sent += 1
                     break
                 except BufferError:
-                    self._producer.poll(0.01)
-                except KafkaException as error:
-                    errors.append(error.args[0])
-            if errors:
-                break
+                    producer.poll(0.01)
+    finally:
         while answered < sent:
-            self._producer.poll(0.005)
-        if errors:
-            too_large = errors[0].code() == KafkaError.MSG_SIZE_TOO_LARGE
-            raise (RecordTooLargeError if too_large else KafkaUnavailableError)(
-                f"Kafka at {self._address} did not take a record for {topic}: {errors[0].str()}."
-            )
-        return sent
+            producer.poll(0.005)
+    if errors:
+        raise KafkaException(errors[0])
+    return sent

@@ -4,6 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import structlog
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -17,6 +18,7 @@ from redis import RedisError
 
 from engine.errors import SeqrecError
 from streams.config import StreamConfig
+from streams.following import read_bare
 from streams.kafka import KafkaUnavailableError, aiokafka_settings
 from streams.store import Store
 from streams.store.inbox import Span, source_name
@@ -26,6 +28,8 @@ from streams.topics import Topics
 # Redis serves nobody else while it writes a batch.
 MAX_BATCH = 2000
 AUDIT_SECONDS = 1.0
+
+Assignment: TypeAlias = frozenset[TopicPartition]
 
 log = structlog.get_logger()
 
@@ -55,6 +59,8 @@ class Reader:
         self._config, self._store, self._topics = config, store, topics
         self._inputs = (config.ratings_topic, config.items_topic)
         self._cursors: dict[TopicPartition, Cursor] = {}
+        self._assignment: Assignment | None = None
+        self._detour = False
         self._audit: asyncio.Task[None] | None = None
         self.partitions: list[int] = []
         self.shards: list[int] = []
@@ -90,28 +96,49 @@ class Reader:
         return self._consumer
 
     def on_revoked(self) -> None:
-        self.partitions, self.shards = [], []
-        for cursor in self._cursors.values():
-            cursor.stale = True
+        """aiokafka reports the old assignment until the new one, and then starts it elsewhere."""
+        self._assignment, self.partitions, self.shards = None, [], []
+        self._start_over()
+
+    def on_assigned(self) -> None:
+        self._assignment = frozenset([*self._consumer.assignment()])  # a new object each time
 
     async def fetch(self) -> list[Batch]:
         self._start_audit()
         try:
-            inputs = await self._position()
-            fetched = await self._consumer.getmany(*inputs, timeout_ms=250, max_records=MAX_BATCH)
-            if sum(map(len, fetched.values())) == MAX_BATCH:
-                self.backlog_at = time.monotonic()
-            return [batch for at in inputs if (batch := await self._batch(at, fetched.get(at, [])))]
+            if self._assignment is not None:
+                return await self._fetch(await self._position(self._assignment))
         except (OffsetOutOfRangeError, NoOffsetForPartitionError, IllegalStateError):
             pass  # a rebalance, or offsets that the next positioning looks into
+        except UnicodeDecodeError:
+            self._detour = True  # aiokafka cannot pass a header whose name is not UTF-8
         except (RedisError, KafkaUnavailableError, KafkaError, TimeoutError) as error:
             if isinstance(error, KafkaError) and not error.retriable:
                 raise
             log.warning("cannot read yet", cause=str(error))
-        for cursor in self._cursors.values():
-            cursor.stale = True
+        self._start_over()
         await asyncio.sleep(0.25)
         return []
+
+    def _start_over(self) -> None:
+        for cursor in self._cursors.values():
+            cursor.stale = True
+
+    async def _fetch(self, inputs: list[TopicPartition]) -> list[Batch]:
+        if self._detour:
+            fetched, self._detour = {at: await self._read_around(at) for at in inputs}, False
+        else:
+            fetched = await self._consumer.getmany(*inputs, timeout_ms=250, max_records=MAX_BATCH)
+        if sum(map(len, fetched.values())) >= MAX_BATCH:
+            self.backlog_at = time.monotonic()
+        return [batch for at in inputs if (batch := await self._batch(at, fetched.get(at, [])))]
+
+    async def _read_around(self, partition: TopicPartition) -> list[ConsumerRecord]:
+        start = await self._consumer.position(partition)
+        records = await asyncio.to_thread(read_bare, self._config, partition, start, MAX_BATCH)
+        if records:
+            self._consumer.seek(partition, records[-1].offset + 1)
+        return records
 
     async def _batch(
         self, partition: TopicPartition, records: list[ConsumerRecord]
@@ -127,9 +154,8 @@ class Reader:
         cursor.stored = end
         return Batch(partition, records, span, cursor)
 
-    async def _position(self) -> list[TopicPartition]:
+    async def _position(self, assigned: Assignment) -> list[TopicPartition]:
         """Seek where a cursor is missing or stale. Returns the input partitions of this worker."""
-        assigned = self._consumer.assignment()
         inputs = [partition for partition in assigned if partition.topic in self._inputs]
         if not self.shards:
             self._take_shards(assigned - set(inputs))
@@ -137,9 +163,11 @@ class Reader:
         if lost:
             self.partitions = sorted(at.partition for at in inputs if at.topic == self._inputs[0])
             await asyncio.wait_for(self._seek(lost), 15)
+            if assigned is not self._assignment:
+                raise IllegalStateError
         return inputs
 
-    def _take_shards(self, outputs: set[TopicPartition]) -> None:
+    def _take_shards(self, outputs: Assignment) -> None:
         """The group shares out the output partitions too. They are not read, but name shards."""
         for partition in outputs:
             self._consumer.seek(partition, 0)

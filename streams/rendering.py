@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from engine.reasons import REASONS
 from streams.clock import to_datetime
@@ -15,6 +15,12 @@ from streams.store.lists import ListRecords, UserState, list_dtype
 if TYPE_CHECKING:
     from engine.recommender import Lists
     from streams.replica import Replica
+
+
+def as_sent(ratings: NDArray[np.float32]) -> list[float]:
+    """float32 holds 4.1 as 4.0999999. Its shortest text gives 4.1 back."""
+    values, places = np.unique(ratings, return_inverse=True)
+    return list(values.astype(str).astype(float)[places].tolist())
 
 
 def to_records(lists: "Lists", model_version: int, previous_revisions: ArrayLike) -> ListRecords:

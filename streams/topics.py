@@ -23,7 +23,7 @@ class Topics:
     def __init__(self, config: KafkaConfig) -> None:
         self._config = config
         self._last_error: KafkaError | None = None
-        self._admin = AdminClient(librdkafka_settings(config), error_cb=self._note)
+        self._admin = self._connect()
 
     def ensure(self) -> None:
         """Create the topics that are missing, and refuse those that would lose data."""
@@ -99,17 +99,29 @@ class Topics:
                 )
             self.ends(name)
 
+    def _connect(self) -> AdminClient:
+        try:
+            return AdminClient(librdkafka_settings(self._config), error_cb=self._note)
+        except KafkaException as error:
+            raise SeqrecError(
+                f"Check --kafka-ca and --kafka-certificate: {error.args[0].str()}"
+            ) from None
+
     def _note(self, error: KafkaError) -> None:
         if error.code() != KafkaError._ALL_BROKERS_DOWN:
             self._last_error = error
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
+        admin = self._admin  # kept alive while it is asked, should another thread replace it
         try:
             yield
         except KafkaException as error:
             # A refused password or certificate is told only to the error callback.
-            self._admin.poll(0)
+            admin.poll(0)
+            if error.args[0].code() == KafkaError._TIMED_OUT:
+                # A client that has once seen no controller may wait for one for ever.
+                self._admin = self._connect()
             cause, self._last_error = self._last_error or error.args[0], None
             raise KafkaUnavailableError(
                 f"Kafka at {self._config.kafka}: {cause.str()}. Check --kafka and its "

@@ -41,7 +41,7 @@ class Upkeep:
         self._store, self._reader, self._replica = store, reader, replica
         self._publisher, self._scale = publisher, scale
         self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._places: deque[tuple[int, str]] = deque(maxlen=FEED_SECONDS)
+        self._positions: deque[int] = deque(maxlen=FEED_SECONDS)
         self._kafka_down_at = 0.0
         self._reported_at = 0.0
 
@@ -54,7 +54,7 @@ class Upkeep:
             self._check_progress()
             with suppress(RedisError):
                 self._report(metrics_port)
-                self._trim_feed()
+                self.trim_feed()
         with suppress(RedisError):
             self._store.activity.leave(self._name)
 
@@ -78,10 +78,13 @@ class Upkeep:
         self._store.activity.set_scale(self._scale, replace=False)
         self._reported_at = time.monotonic()
 
-    def _trim_feed(self) -> None:
-        self._places.append(self._store.sequences.head())
-        if len(self._places) == FEED_SECONDS:
-            self._store.sequences.trim_feed(self._places[0][0])
+    def trim_feed(self) -> None:
+        position = self._store.sequences.head().position
+        if self._positions and position < self._positions[-1]:
+            self._positions.clear()  # Redis went back in time
+        self._positions.append(position)
+        if len(self._positions) == FEED_SECONDS:
+            self._store.sequences.trim_feed(self._positions[0])
 
     def _check_progress(self) -> None:
         """Faust can lose its fetcher and live on. Exiting lets a supervisor start afresh."""

@@ -1,11 +1,12 @@
 """One stream worker: the Faust app with its ingest agent, beside the publisher."""
 
 import asyncio
+import os
 import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from threading import Event, Thread
+from threading import Event, Thread, Timer
 
 import mode
 import structlog
@@ -73,7 +74,7 @@ def build_app(config: StreamConfig, reader: Reader, ingest: Ingest) -> BatchingA
 
 
 async def _work(make_app: Callable[[], BatchingApp], jobs: list[Callable[[Event], None]]) -> None:
-    loop, app = asyncio.get_running_loop(), make_app()
+    app = make_app()
     stopping, failures = Event(), list[BaseException]()
 
     def guarded(job: Callable[[Event], None]) -> None:
@@ -83,8 +84,13 @@ async def _work(make_app: Callable[[], BatchingApp], jobs: list[Callable[[Event]
             failures.append(error)
             stopping.set()
 
+    def on_signal(*_: object) -> None:
+        stopping.set()
+        # The event loop may be inside a call to a Redis that hangs.
+        Timer(GRACE_SECONDS + 1, os._exit, [0]).start()
+
     for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, stopping.set)
+        signal.signal(number, on_signal)
     threads = [Thread(target=guarded, args=[job], daemon=True) for job in jobs]
     for thread in threads:
         thread.start()

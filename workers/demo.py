@@ -58,7 +58,7 @@ def run_demo(settings: Settings, file: Path | None, *, keep: bool) -> None:
 
 def _read(settings: Settings, file: Path) -> Material:
     ratings = read_ratings(file, settings, settings.given_scale)
-    items = catalog_entries(items_beside(file))
+    items = catalog_entries(items_beside(file), settings)
     return Material(f"{len(ratings.events):,} ratings from {plain(file.name)}", ratings, items, 0)
 
 
@@ -102,7 +102,7 @@ class Demo:
         self._stack.start("serve", "train")
         settings = self._settings
         console.print(
-            f"\nDashboard: http://127.0.0.1:{settings.http_port}/",
+            f"\nDashboard: {self._stack.dashboard}",
             f"Other commands: --kafka {settings.kafka} --redis {settings.redis.get_secret_value()}",
             "Ctrl-C stops everything and removes the folder.",
             sep="\n",

@@ -10,14 +10,15 @@ from engine.ratings import Events, Ratings
 from streams.decoding import FIRST_EPOCH_MS, RatingCodec
 from streams.messages import Item, Rating
 from streams.outbox import Outbox, Record
+from streams.rendering import as_sent
 from workers.files import read_items
 from workers.settings import Settings
 
 CHUNK = 50_000
 
 
-def catalog_entries(file: Path | None) -> list[Item]:
-    found = read_items(file) if file else []
+def catalog_entries(file: Path | None, settings: Settings) -> list[Item]:
+    found = read_items(file, settings) if file else []
     return [Item(one.item_id, one.title or None, one.categories, one.available) for one in found]
 
 
@@ -47,8 +48,7 @@ class Sender:
             yield len(chunk)
 
     def _records(self, ratings: Ratings, events: Events) -> Iterator[Record]:
-        # float32 holds 4.1 as 4.0999999, which could fall off a scale that starts at 4.1.
-        values = events["rating"].astype(str).astype(float).tolist()
+        values = as_sent(events["rating"])
         users, items, times = (events[name].tolist() for name in ("user", "item", "time"))
         for user, item, value, at in zip(users, items, values, times, strict=True):
             user_id = ratings.user_ids[user]

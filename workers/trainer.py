@@ -38,7 +38,9 @@ class Trainer:
         while True:
             try:
                 if self.is_time():
-                    log.info(self.train_once())
+                    with self._sole_trainer(patience=None) as lock:
+                        if self.is_time():  # still, after any other trainer's run
+                            log.info(self._try(lock))
                 self.ready = True
             except (RedisError, SeqrecError) as error:
                 self.ready = not isinstance(error, RedisError)
@@ -49,13 +51,17 @@ class Trainer:
 
     def train_once(self) -> str:
         """Returns what came of it, in words."""
-        with self._sole_trainer() as lock:
-            counts = self._store.activity.counts()
-            if counts.held:
-                return "No training: a rollback holds. Lift it with `seqrec models release`."
-            if not counts.events:
-                return "No model: there are no ratings yet."
-            return self._train(lock, counts.events)
+        # Long enough for the lock of a killed trainer to lapse.
+        with self._sole_trainer(patience=LOCK_SECONDS + 1) as lock:
+            return self._try(lock)
+
+    def _try(self, lock: Lock) -> str:
+        counts = self._store.activity.counts()
+        if counts.held:
+            return "No training: a rollback holds. Lift it with `seqrec models release`."
+        if not counts.events:
+            return "No model: there are no ratings yet."
+        return self._train(lock, counts.events)
 
     def is_time(self) -> bool:
         """The schedule runs from the last run, whichever trainer made it."""
@@ -101,10 +107,9 @@ class Trainer:
         return Ratings(events, user_ids, item_ids, settings.rating_scale)
 
     @contextmanager
-    def _sole_trainer(self) -> Iterator[Lock]:
+    def _sole_trainer(self, patience: float | None) -> Iterator[Lock]:
         lock, done = self._store.models.lock(), Event()
-        # Long enough for the lock of a killed trainer to lapse.
-        if not lock.acquire(blocking_timeout=LOCK_SECONDS + 1):
+        if not lock.acquire(blocking_timeout=patience):
             raise SeqrecError("Another trainer is at work. Wait for it, or stop it.")
 
         def renew() -> None:

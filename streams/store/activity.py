@@ -48,10 +48,10 @@ class Quality(NamedTuple):
     """How often the item of an event stood in the user's last published list."""
 
     events: int
-    hit_rate: float
-    ndcg: float
-    trending_hit_rate: float
-    trending_ndcg: float
+    hits: float
+    gain: float  # the sum of 1 / log2(rank + 1) over the hits
+    trending_hits: float
+    trending_gain: float
 
 
 class Activity:
@@ -98,11 +98,8 @@ class Activity:
 
     def quality(self, model_version: int) -> Quality | None:
         """Version 0 stands for the lists that were made before any model."""
-        names = ("events", "hits", "gain", "trending_hits", "trending_gain")
-        events, *sums = self._redis.hmget(f"{self._keys.quality}{model_version}", names)
-        if not events:
-            return None
-        return Quality(int(events), *(float(total) / int(events) for total in sums))
+        events, *sums = self._redis.hmget(f"{self._keys.quality}{model_version}", Quality._fields)
+        return Quality(int(events), *map(float, sums)) if events else None
 
     def _heartbeats(self) -> list[Heartbeat]:
         stored = self._redis.hvals(self._keys.workers)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.msgpack import encode as pack
 
-from streams.clock import now_ms
-from streams.decoding import Row
+from streams.decoding import Row, RowAhead
 from streams.messages import Item
 from streams.store.activity import DeadLetter
 from streams.store.connection import Connection
@@ -37,10 +36,10 @@ class Inbox:
         return {source.decode(): int(offset) for source, offset in stored.items()}
 
     def write_events(
-        self, span: Span, rows: Sequence[Row], dead: Sequence[DeadLetter], arrived: int
+        self, span: Span, rows: Sequence[Row | RowAhead], dead: Sequence[DeadLetter], arrived: int
     ) -> bool:
         """False, with nothing written, if the stored offset is not the one expected."""
-        return self._write("write_events", span, dead, pack(rows), arrived, now_ms())
+        return self._write("write_events", span, dead, pack(rows), arrived)
 
     def write_items(
         self, span: Span, rows: Sequence[tuple[str, Item]], dead: Sequence[DeadLetter]

@@ -19,6 +19,7 @@ class Keys:
         self.catalog = f"{prefix}:catalog"
         self.sequence = f"{prefix}:sequence:"
         self.forgotten = f"{prefix}:forgotten"
+        self.ahead = f"{prefix}:ahead"
         self.due = f"{prefix}:due:"
         self.lists = f"{prefix}:lists:"
         self.quality = f"{prefix}:quality:"

@@ -10,7 +10,7 @@ import pytest
 import yaml
 from platformdirs import user_cache_path
 
-from workers.local.install import _conda_package, install
+from workers.local.install import conda_package, install
 from workers.local.process import Child
 
 DOCKER = Path(__file__).parents[2] / "docker"
@@ -26,7 +26,7 @@ mv unpacked/usr/bin/promtool ..
 
 
 def prometheus_server():
-    return _conda_package("prometheus", ">=2.34") / "bin/prometheus"
+    return conda_package("prometheus", ">=2.34") / "bin/prometheus"
 
 
 def promtool():
@@ -46,7 +46,7 @@ def promtool():
 
 def compose_config(variables):
     """`docker compose config`, with every profile, and with no variables but these."""
-    program = _conda_package("docker-compose", ">=5") / "bin/docker-compose"
+    program = conda_package("docker-compose", ">=5") / "bin/docker-compose"
     argv = [program, "--env-file", os.devnull, "--profile", "*", "config", "--format", "json"]
     return subprocess.run(argv, cwd=DOCKER, env=variables, capture_output=True, text=True)
 

@@ -161,7 +161,7 @@ def test_any_bytes_give_a_storable_row_or_a_reason(config, value):
         row = str(error)
     msgspec.msgpack.encode(row)
     if isinstance(row, tuple):
-        user, item, time, rating, hidden_until, _ = row
+        user, item, time, rating, hidden_until = row[:5]
         assert all(0 < len(text.encode()) <= 256 for text in (user, item))
         assert 0 <= time <= NOW + 86_400_000
         assert 0 <= rating <= 5

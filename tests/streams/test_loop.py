@@ -136,3 +136,12 @@ def test_the_first_users_short_list_fills_as_the_catalog_grows(service):
     assert item_ids(service.lists()["first"]) == []
     service.send(*(rating(f"u{n}", f"i{n}") for n in range(12)))
     eventually(lambda: len(service.lists()["first"]["items"]) == 10)
+
+
+def test_a_header_name_that_is_not_utf8_stops_nothing(shop):
+    shop.send(rating("odd", "a", at=1))
+    shop.send(rating("odd", "b", at=2), headers=[(b"\xff\xfe", b"v")])
+    shop.settle()
+    shop.send(rating("odd", "c", at=3))
+    shop.settle()
+    assert shop.history("odd") == [("a", 4, 1), ("b", 4, 2), ("c", 4, 3)]

@@ -133,7 +133,6 @@ def test_live_quality_scores_the_list_from_before_the_rating(service):
     service.settle()
     apply(service, rating("judged", "i0", at=20))
     before = service.store.activity.quality(0) or [0] * 5
-    sums = lambda quality: [quality[0], *(quality[0] * mean for mean in quality[1:])]  # noqa: E731
 
     state = service.store.lists.read("judged")
     third = int(state.record["items"][0, 2])
@@ -142,7 +141,7 @@ def test_live_quality_scores_the_list_from_before_the_rating(service):
     apply(service, rating("judged", "never-listed", at=22), event("unrate", "judged", "i0"))
 
     after = service.store.activity.quality(0)
-    added = [new - old for new, old in zip(sums(after), sums(before), strict=True)]
+    added = [new - old for new, old in zip(after, before, strict=True)]
     assert added == pytest.approx([2, 1, 1 / math.log2(4), 1, 1 / math.log2(trending_rank + 1)])
 
 

@@ -9,7 +9,9 @@ from hypothesis import strategies as st
 from redis import Redis
 
 from engine.errors import SeqrecError
-from engine.ratings import FOREVER
+from engine.ratings import FOREVER, Kind
+from engine.sequences import fold
+from streams import upkeep
 from streams.config import RedisConfig
 from streams.store import Store, sequences
 from streams.store.inbox import Span
@@ -184,3 +186,69 @@ def test_a_trainer_that_lost_its_lock_publishes_nothing(store):
     with store.models.lock(), pytest.raises(SeqrecError, match="another trainer"):
         store.models.record(lost, b"weights", "why", {}, events=1, keep=2)
     assert store.models.versions() == []
+
+
+def test_a_log_that_grows_during_publishing_is_still_folded(store):
+    write(store, *[row("bot")] * 5)
+    _, due = store.lists.take_due(ALL_SHARDS, 100, 100)
+    records, head = np.zeros(1, list_dtype(1)), store.sequences.head()
+    store.lists.store(head, due, records)
+    folded = pack_history(store.sequences.log(0)[:1])
+    write(store, row("bot", time=2))
+    store.lists.confirm(head, due, [0], {0: folded})
+    assert store.sequences.log(0)["time"].tolist() == [1, 2]
+    assert store.lists.take_due(ALL_SHARDS, 100, 100)[1][0].user_id == "bot"
+
+
+def test_a_user_whom_redis_lost_is_not_taken_for_forgotten(servers):
+    store, emptied = new_store(servers), new_store(servers)
+    write(store, row("a"))
+    _, due = store.lists.take_due(ALL_SHARDS, 100, 100)
+    emptied.lists.confirm(store.sequences.head(), due, [1], {})
+    counts = emptied.activity.counts()
+    assert (counts.users, counts.due, counts.lists) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rating_dated_ahead_is_forgotten_whenever_it_is_read(store, order):
+    sent_at_100, forget_at_200 = (*row("a", time=5000), 100), ("a", "", 200, 0.0, 0, Kind.FORGET)
+    for one in [sent_at_100, forget_at_200][::order]:
+        write(store, one)
+    assert len(fold(store.sequences.log(0))) == 0
+    write(store, row("a", time=6000))
+    assert len(fold(store.sequences.log(0))) == 1
+
+
+def test_the_feed_is_trimmed_by_age_but_not_by_a_lost_timeline(servers, monkeypatch):
+    monkeypatch.setattr(upkeep, "FEED_SECONDS", 2)
+    store = new_store(servers, key_prefix="aging")
+    keeper, start = upkeep.Upkeep(store, None, None, None, None), store.sequences.head()
+    write(store, *[row("a")] * 10)
+    keeper.trim_feed(), keeper.trim_feed()
+    with pytest.raises(FeedBrokenError):
+        store.sequences.changes(start)
+
+    redis = Redis.from_url(servers.redis.url)
+    redis.delete(*redis.keys("aging:*"))
+    write(store, row("a"))
+    keeper.trim_feed()
+    assert len(store.sequences.changes(start).events) == 1
+
+
+@given(
+    length=st.integers(1, 100),
+    junk=st.binary(min_size=1, max_size=64),
+    revision=st.integers(1, 2**53),
+)
+def test_a_list_of_any_length_and_bytes_comes_back_whole(servers, length, junk, revision):
+    store, kind = new_store(servers), list_dtype(length)
+    write(store, row("a"))
+    records = np.frombuffer(bytearray(junk * kind.itemsize)[: kind.itemsize], kind)
+    records["revision"], records["length"], records["active_at"] = revision, length, 7
+    store.lists.store(store.sequences.head(), store.lists.take_due(ALL_SHARDS, 1, 0)[1], records)
+    write(store, row("a", "j"))  # scores the list
+
+    ((_, scanned),) = store.lists.scan()
+    assert store.lists.read("a").record.tobytes() == scanned.tobytes() == records.tobytes()
+    (due,) = store.lists.take_due(ALL_SHARDS, 1, 0)[1]
+    assert (due.revision, due.active_at) == (revision, 7)

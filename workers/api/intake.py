@@ -51,8 +51,10 @@ class Intake:
                 replace(event, timestamp=now) if event.timestamp is None else event
             )
             with _naming(index):
-                codec.decode(value, now, now)
-            records.append(Record(str(event.user_id).encode(), value))
+                row = codec.decode(value, now, now)
+            records.append(Record(str(event.user_id).encode(), value, time=now))
+            # A removal wins a tie, so what follows it in the array has to be later.
+            now += bool(row and row[5] >= Kind.UNRATE)
         return Accepted(self._outbox.send(self._mirror.settings.ratings_topic, records))
 
     def _codec(self) -> RatingCodec:

@@ -106,14 +106,13 @@ def _quality(by_version: dict[int, Quality]) -> Iterator[Metric]:
     gain = family("gain", "The sum of their discounted gains.", "list")
     for version, quality in by_version.items():
         events.add_metric([str(version)], quality.events)
-        for counter, name, mean in (
-            (hits, "seqrec", quality.hit_rate),
-            (hits, "trending", quality.trending_hit_rate),
-            (gain, "seqrec", quality.ndcg),
-            (gain, "trending", quality.trending_ndcg),
+        for counter, name, total in (
+            (hits, "seqrec", quality.hits),
+            (hits, "trending", quality.trending_hits),
+            (gain, "seqrec", quality.gain),
+            (gain, "trending", quality.trending_gain),
         ):
-            # Rounded, as Prometheus takes the least drop of a counter for a restart.
-            counter.add_metric([str(version), name], round(mean * quality.events, 3))
+            counter.add_metric([str(version), name], total)
     yield from (events, hits, gain)
 
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from engine.ratings import Events, Kind
 from engine.sequences import fold
 from streams.clock import now_ms, to_datetime
+from streams.rendering import as_sent
 from streams.store import Store
 from streams.store.lists import NEIGHBORS
 from workers.api.mirror import Mirror
@@ -28,8 +29,7 @@ class Profiles:
 
     def ratings(self, entries: Events) -> list[StoredRating]:
         ids = self._store.sequences.item_ids(entries["item"].tolist())
-        # By way of its shortest text, a float32 reads as it was sent: 4.1, not 4.0999999.
-        values = entries["rating"].astype(str).astype(float).tolist()
+        values = as_sent(entries["rating"])
         times = map(to_datetime, entries["time"].tolist())
         implicit = (entries["kind"] == Kind.IMPLICIT).tolist()
         return list(map(StoredRating, ids, values, times, implicit))

@@ -90,7 +90,7 @@ async def send_ratings(request: Request) -> Response:
 async def forget_user(request: Request, user_id: str) -> Response:
     """Erases a user, by sending forget_user to Kafka."""
     # The path as it was sent tells another route from an id that ends like one.
-    if request.scope["raw_path"].endswith((b"/ratings", b"/neighbors", b"/recommendations")):
+    if b"/" in request.scope["raw_path"].partition(b"/users/")[2]:
         advice = "Only a whole user can be deleted. In an id, write a slash as %2F."
         raise HTTPException(405, advice, {"Allow": "GET"})
     backend = backend_of(request)

@@ -13,6 +13,7 @@ from workers.api.access import Gate
 from workers.api.app import build_app
 from workers.api.backend import Backend
 from workers.api.metrics import ServiceMetrics
+from workers.kernels import prepare_kernels
 from workers.settings import Settings
 
 POLICY = (
@@ -31,6 +32,7 @@ def run_server(settings: Settings) -> None:
     gate = Gate(settings)
     backend = Backend(settings)
     listener = _listen(settings.http_host, settings.http_port)
+    prepare_kernels()
     REGISTRY.register(ServiceMetrics(backend.watch))
     config = uvicorn.Config(
         build_app(gate, backend),

@@ -10,6 +10,7 @@ from workers.settings import Settings
 if TYPE_CHECKING:
     from streams.messages import Recommendations
     from streams.store import Store
+    from streams.store.lists import UserState
 
 
 def recommend(
@@ -35,12 +36,15 @@ def _live(settings: Settings, user_id: str) -> tuple["Recommendations", dict[str
     from streams.store import Store
 
     store = Store(settings)
-    message = current_list(user_id, store.lists.read(user_id), settings.top_n)
-    message = message or _rank_here(settings, store, user_id)
+    state = store.lists.read(user_id)
+    message = current_list(user_id, state, settings.top_n)
+    message = message or _rank_here(settings, store, user_id, state)
     return message, store.sequences.titles([pick.item_id for pick in message.items])
 
 
-def _rank_here(settings: Settings, store: "Store", user_id: str) -> "Recommendations":
+def _rank_here(
+    settings: Settings, store: "Store", user_id: str, state: "UserState"
+) -> "Recommendations":
     import numpy as np
 
     from streams.clock import now_ms
@@ -49,7 +53,6 @@ def _rank_here(settings: Settings, store: "Store", user_id: str) -> "Recommendat
     from streams.replica import Replica
 
     set_up_logs(settings.model_copy(update={"log_level": "warning"}))
-    state = store.lists.read(user_id)
     _note_unknown(state.user)
     replica = Replica(settings.with_scale(store.activity.scale()), store)
     lists = replica.recommender.rank(np.array([state.user]), settings.top_n, now_ms())
@@ -70,8 +73,10 @@ def _from_file(
     recommender.load(ratings.events)
     user = ratings.user_ids.index(user_id) if user_id in ratings.user_ids else -1
     _note_unknown(user)
-    lists = recommender.rank(np.array([user]), settings.top_n, int(ratings.events["time"][-1]))
-    catalog = read_items(path) if (path := items_beside(file)) else []
+    catalog = read_items(path, settings) if (path := items_beside(file)) else []
+    withdrawn = {item.item_id for item in catalog if not item.available}
+    allowed = np.array([item_id not in withdrawn for item_id in ratings.item_ids])
+    lists = recommender.rank([user], settings.top_n, int(ratings.events["time"][-1]), allowed)
     titles = {item.item_id: item.title for item in catalog if item.title}
     return next(to_messages(to_records(lists, 0, 0), [user_id], ratings.item_ids)), titles
 

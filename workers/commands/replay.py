@@ -26,7 +26,7 @@ def replay(
     # The running service's scale counts, whatever this command was given.
     scale = Store(settings).activity.scale() or settings.rating_scale
     ratings = read_ratings(file, settings, scale)
-    catalog = catalog_entries(items)
+    catalog = catalog_entries(items, settings)
     Topics(settings).ensure()
     sender = Sender(settings)
     sender.send_items(catalog)

@@ -13,9 +13,11 @@ def stream(settings: Settings) -> None:
     from streams.monitoring import set_up_logs
     from streams.store import Store
     from streams.worker import run_worker
+    from workers.kernels import prepare_kernels
 
     set_up_logs(settings)
     store = Store(settings)
+    prepare_kernels()
     settings = settings.with_scale(store.activity.scale())
     # os._exit, because Faust's consumer thread is no daemon, and waits for ever on a dead broker.
     try:

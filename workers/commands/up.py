@@ -33,6 +33,6 @@ def up(
         ]
         if not servers_only:
             stack.start("stream", "serve", "train")
-            lines.append(f"Dashboard  http://127.0.0.1:{settings.http_port}/")
+            lines.append(f"Dashboard  {stack.dashboard}")
         console.print(*lines, "ready", sep="\n", soft_wrap=True)
         stack.wait_until(lambda: False, pause=0.5)

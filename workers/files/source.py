@@ -1,13 +1,16 @@
 """What the file formats have in common."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from fileinput import hook_compressed
+import bz2
+import gzip
+import io
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO, Any, Protocol
 
 import polars as pl
 
 BATCH_CHARS = 4 << 20
+OPENERS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
 class Source(Protocol):
@@ -24,10 +27,11 @@ class Source(Protocol):
 
 
 def open_bytes(path: Path) -> IO[bytes]:
-    return hook_compressed(path, "rb")
+    stream: IO[bytes] = OPENERS.get(path.suffix, open)(path, "rb")
+    return stream
 
 
 def open_text(path: Path, encoding: str) -> IO[str]:
     """Bytes that do not decode become U+FFFD, which matters only in a column that is used."""
     codec = "utf-8-sig" if encoding == "utf-8" else encoding
-    return hook_compressed(path, "r", encoding=codec, errors="replace")
+    return io.TextIOWrapper(open_bytes(path), codec, errors="replace")

@@ -31,13 +31,13 @@ JAVA_ENV = {"LC_ALL": "C.UTF-8"}
 @cache
 def redis_server() -> Path:
     found = _on_path("redis-server", r" v=(\d+)", oldest=7)
-    return found or _conda_package("redis-server", ">=7") / "bin/redis-server"
+    return found or conda_package("redis-server", ">=7") / "bin/redis-server"
 
 
 @cache
 def java() -> Path:
     found = _on_path("java", r"(?m)^(?:openjdk|java) (\d+)", oldest=17)
-    return found or _conda_package("openjdk", "21.*") / "bin/java"
+    return found or conda_package("openjdk", "21.*") / "bin/java"
 
 
 def kafka_jars() -> Path:
@@ -45,7 +45,7 @@ def kafka_jars() -> Path:
     digest = hashlib.sha256(POM.read_bytes()).hexdigest()[:12]
     folder = user_cache_path("seqrec") / f"kafka-{digest}"
     if not _complete(folder):
-        mvn = shutil.which("mvn") or _conda_package("maven", ">=3.8,<4", alone=True) / "bin/mvn"
+        mvn = shutil.which("mvn") or conda_package("maven", ">=3.8,<4", alone=True) / "bin/mvn"
         install(folder, "Kafka", partial(_copy_jars, mvn, java(), folder))
     return folder
 
@@ -96,7 +96,7 @@ def _on_path(name: str, major_version: str, oldest: int) -> Path | None:
     return Path(program).absolute() if version and int(version[1]) >= oldest else None
 
 
-def _conda_package(name: str, versions: str, alone: bool = False) -> Path:
+def conda_package(name: str, versions: str, alone: bool = False) -> Path:
     """The prefix of a conda-forge package; `alone` leaves out what it depends on."""
     prefix = user_cache_path("seqrec") / name
 

@@ -1,11 +1,14 @@
 """The local servers with seqrec's own processes on top, for `up` and `demo`."""
 
+import os
 import signal
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from pydantic import SecretStr
 
@@ -13,20 +16,21 @@ from streams.status import Status, read_status
 from streams.store import Store
 from streams.topics import Topics
 from workers.display import console
-from workers.local.ports import ask, check_port
+from workers.local.ports import check_port
 from workers.local.process import Child
 from workers.local.servers import Servers, local_servers
-from workers.settings import Settings
+from workers.settings import Settings, variable
 
 # A worker that dies sooner than this after its start would only die again.
 STEADY_SECONDS = 60
-READY_REQUEST = b"GET /readyz HTTP/1.0\r\nHost: 127.0.0.1\r\n\r\n"
+KAFKA_SECURITY = ("kafka_tls", "kafka_ca", "kafka_certificate", "kafka_username", "kafka_password")
 
 
 class Stack:
     def __init__(self, settings: Settings, folder: Path, servers: Servers) -> None:
+        # Whatever the settings say of other servers, these take no TLS and no password.
         local = {"kafka": servers.kafka.address, "redis": SecretStr(servers.redis.url)}
-        self.settings = settings.model_copy(update=local)
+        self.settings = settings.model_copy(update=local | dict.fromkeys(KAFKA_SECURITY))
         self.store, self._topics = Store(self.settings), Topics(self.settings)
         self._topics.ensure()
         self._logs, self._servers = folder / "logs", servers
@@ -38,7 +42,9 @@ class Stack:
         log = self._logs / f"{arguments[0]}.log"
         # -P keeps a `workers` or `engine` folder in the user's directory from being imported.
         argv = [sys.executable, "-P", "-m", "workers", *arguments]
-        env = self.settings.model_copy(update=update).environment()
+        # An empty variable counts as unset, and the child reads no settings file of its own.
+        env = {variable(name): "" for name in KAFKA_SECURITY} | {"SEQREC_CONFIG": os.devnull}
+        env |= self.settings.model_copy(update=update).environment()
         return Child(f"seqrec {arguments[0]}", argv, log, env)
 
     def launch(self, command: str) -> Child:
@@ -50,14 +56,28 @@ class Stack:
 
     def start(self, *commands: str) -> None:
         """Start workers, and return once they serve."""
-        port = self.settings.http_port
         if "serve" in commands:
-            check_port(port, "--http-port")
+            check_port(self.settings.http_port, "--http-port")
         children = {command: self.launch(command) for command in commands}
         if "stream" in commands:
             self.wait_until(lambda: self._has_shards(children["stream"]))
         if "serve" in commands:
-            self.wait_until(lambda: b" 200 " in ask(port, READY_REQUEST))
+            self.wait_until(self._api_is_ready)
+
+    @property
+    def dashboard(self) -> str:
+        host = self.settings.http_host
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.settings.http_port}/"
+
+    def _api_is_ready(self) -> bool:
+        with (
+            suppress(OSError),
+            closing(HTTPConnection(urlsplit(self.dashboard).netloc, timeout=1)) as api,
+        ):
+            api.request("GET", "/readyz")
+            return api.getresponse().status == 200
+        return False
 
     def _has_shards(self, child: Child) -> bool:
         workers = self.store.activity.workers()

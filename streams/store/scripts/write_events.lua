@@ -1,5 +1,5 @@
 -- Stores a batch of events with its offset, its feed entry and the users now due a list.
-local source, expected, next_offset, dead_letters, token, rows, arrived, now = unpack(ARGV)
+local source, expected, next_offset, dead_letters, token, rows, arrived = unpack(ARGV)
 if not advance(source, expected, next_offset, dead_letters) then return 0 end
 
 local ENTRY, ENTRY_SIZE = '<i4i8fI4B', 21
@@ -7,16 +7,19 @@ local UNRATE, FORGET = 2, 3
 local anyone_forgotten = call('EXISTS', KEY.forgotten) == 1
 local users, items, changes, quality = {}, {}, {}, {}
 
--- A stored rating that is dated in the future was made before now, so it is forgotten too.
+-- Events that a fast clock dated ahead of their sending are forgotten too.
 local function forget(id, user, time)
-  local log = (call('GET', KEY.sequence .. user.number) or '') .. table.concat(user)
-  for at = 1, #log, ENTRY_SIZE do
-    local _, rated = struct.unpack(ENTRY, log, at)
-    if rated > tonumber(now) and rated > time then time = rated end
+  local last = math.max(time, tonumber(call('HGET', KEY.ahead, user.number)) or 0)
+  call('HDEL', KEY.ahead, user.number)
+  call('HSET', KEY.forgotten, redis.sha1hex(id), struct.pack('<i8i8', time, last))
+  user.forgotten_at, user.forgotten_until = time, last
+  return last
+end
+
+local function note_ahead(user, time)
+  if time > (tonumber(call('HGET', KEY.ahead, user.number)) or 0) then
+    call('HSET', KEY.ahead, user.number, time)
   end
-  call('HSET', KEY.forgotten, redis.sha1hex(id), string.format('%.0f', time))
-  user.forgotten_until = time
-  return time
 end
 
 -- The item's discounted gain among `length` item numbers from byte `first` of a list.
@@ -38,14 +41,16 @@ local function score_list(list, item)
 end
 
 for _, row in ipairs(cmsgpack.unpack(rows)) do
-  local id, item_id, time, kind = row[1], row[2], row[3], row[6]
+  local id, item_id, time, kind, sent_earlier = row[1], row[2], row[3], row[6], row[7]
   local user = users[id]
   if not user then
-    local until_time = anyone_forgotten and call('HGET', KEY.forgotten, redis.sha1hex(id))
-    user = { forgotten_until = tonumber(until_time) or -1 }
+    local times = anyone_forgotten and call('HGET', KEY.forgotten, redis.sha1hex(id))
+    user = { forgotten_at = -1, forgotten_until = -1 }
+    if times then user.forgotten_at, user.forgotten_until = struct.unpack('<i8i8', times) end
     users[id] = user
   end
-  if time > user.forgotten_until then
+  -- `sent_earlier` is the record's own time, where that is before the event's.
+  if time > user.forgotten_until and (sent_earlier or time) > user.forgotten_at then
     if not user.number then
       user.number = user_number(id)
       user.packed = struct.pack('<i4', user.number)
@@ -57,6 +62,7 @@ for _, row in ipairs(cmsgpack.unpack(rows)) do
     else
       item = items[item_id] or item_number(item_id)
       items[item_id] = item
+      if sent_earlier then note_ahead(user, time) end
     end
     local entry = struct.pack(ENTRY, item, time, row[4], row[5], kind)
     if user.list and kind < UNRATE then score_list(user.list, entry:sub(1, 4)) end

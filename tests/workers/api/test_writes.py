@@ -116,9 +116,18 @@ def test_an_id_may_hold_anything(shop, api, name):
     assert api.ratings(name) == []
 
 
-def test_deleting_a_users_ratings_is_no_route(shop, api):
-    assert api.delete("/v1/users/crowd0/ratings").status_code == 405
-    assert sent_by(shop, "crowd0/ratings") == []
+@pytest.mark.parametrize("rest", ["/ratings", "/ratings/42", "/"])
+def test_deleting_a_part_of_a_user_is_no_route(shop, api, rest):
+    assert api.delete(f"/v1/users/crowd0{rest}").status_code == 405
+    assert sent_by(shop, f"crowd0{rest}") == []
+
+
+@pytest.mark.parametrize("removal", ["unrate", "forget_user"])
+def test_a_rating_that_follows_a_removal_in_one_array_counts(shop, api, removal):
+    events = [rating(removal, "x", 2), rating(removal, "x", type=removal), rating(removal, "x", 5)]
+    api.post("/v1/ratings", json=events).raise_for_status()
+    shop.settle()
+    assert api.ratings(removal) == [("x", 5)]
 
 
 def test_delete_erases_a_user_everywhere_and_for_good(shop, api, series):

@@ -17,11 +17,11 @@ export function showModels({ versions, quality }) {
 function showQuality(quality) {
   const beside = (ours, trending, write) =>
     element("span", "", element("b", "", write(ours)), element("span", "quiet", ` / ${write(trending)}`));
-  const rows = Object.entries(quality).map(([version, [events, hits, ndcg, trendingHits, trendingNdcg]]) => [
+  const rows = Object.entries(quality).map(([version, [events, hits, gain, trendingHits, trendingGain]]) => [
     model(Number(version)),
     count(events),
-    beside(hits, trendingHits, percent),
-    beside(ndcg, trendingNdcg, (value) => value.toFixed(3)),
+    beside(hits, trendingHits, (sum) => percent(sum / events)),
+    beside(gain, trendingGain, (sum) => (sum / events).toFixed(3)),
   ]);
   const columns = { Model: "", Events: "number", "Hit rate / trending": "number", "NDCG / trending": "number" };
   showTable("quality", columns, rows.reverse(), "Figures appear once a user who has a list rates again.");

@@ -30,7 +30,7 @@ function rates(samples, name) {
 
 function showTiles(status, eventRate, listRate, quality) {
   const { counts, latency_p50_ms: p50, latency_p99_ms: p99 } = status;
-  const [, hitRate, , trendingHitRate] = quality ?? [];
+  const [scored, hits, , trendingHits] = quality ?? [];
   const untrained = `${count(Math.max(counts.events - counts.trained_events, 0))} events untrained`;
   const tiles = [
     ["Events a second", count(eventRate), `${count(listRate)} lists a second`],
@@ -39,7 +39,7 @@ function showTiles(status, eventRate, listRate, quality) {
       ? ["Event to list, p50", NONE, "no recent event"]
       : ["Event to list, p50", `${count(p50)} ms`, `p99 ${count(p99)} ms`],
     quality
-      ? ["Live hit rate", percent(hitRate), `trending ${percent(trendingHitRate)}`]
+      ? ["Live hit rate", percent(hits / scored), `trending ${percent(trendingHits / scored)}`]
       : ["Live hit rate", NONE, "no list scored yet"],
     ["Model", model(status.model_version), counts.held ? "held by a rollback" : untrained],
     ["Dead letters", count(counts.dead_letters), "in all"],
