@@ -1,7 +1,7 @@
 """Makes Faust hand an agent one event for each fetched batch, starting where Redis says.
 
 Faust spends four tasks on a record, and acknowledges events that failed. Here it acknowledges
-nothing: a batch names the offsets that it spans, and Redis takes only the span that comes next.
+nothing: a batch names the offsets that it spans, and Redis takes only the spans that come next.
 Whatever Faust drops, in a rebalance or otherwise, is therefore read again.
 
 This is the one module that touches Faust's private parts.
@@ -12,6 +12,7 @@ import logging
 from typing import Any
 
 import faust
+import uvloop
 from aiokafka import AIOKafkaConsumer
 from faust.app import BootStrategy
 from faust.transport.drivers import aiokafka as driver
@@ -66,7 +67,8 @@ class _ConsumerThread(driver.AIOKafkaConsumerThread):
         if not self.consumer.flow_active:
             await asyncio.sleep(0.01)
             return {}
-        return {TP(*batch.partition): [batch] for batch in await self.app.reader.fetch()}
+        # Faust routes by partition, so a batch travels under the name of one of its own.
+        return {TP(one.topic, min(one.spans)): [one] for one in await self.app.reader.fetch()}
 
     def highwater(self, tp: TP) -> int:
         return 0  # Faust asks from another thread, which fails in mid-rebalance
@@ -79,7 +81,9 @@ class _Consumer(driver.Consumer):
     app: BatchingApp
 
     def _new_consumer_thread(self) -> _ConsumerThread:
-        return _ConsumerThread(self, loop=self.loop, beacon=self.beacon)
+        return _ConsumerThread(
+            self, loop=self.loop, thread_loop=uvloop.new_event_loop(), beacon=self.beacon
+        )
 
     async def _wait_next_records(self, timeout: float) -> Any:
         self.app.reader.on_asked()  # also in a worker that has no partition

@@ -31,36 +31,34 @@ class Ingest:
     def __init__(self, config: StreamConfig, codec: RatingCodec, store: Store) -> None:
         self._config, self._codec, self._inbox = config, codec, store.inbox
         self._outbox = Outbox(config)
-        self._lettered: dict[str, int] = {}
+        self._lettered: set[tuple[str, int]] = set()
 
     async def agent(self, batches: AsyncIterable[Batch]) -> None:
         """A batch that is not stored is not retried here: the reader goes back to Redis' offset."""
         async for batch in batches:
-            if batch.cursor.stale:
-                continue
             try:
-                stored = await self._store(batch)
+                stored = not batch.stale and await self._store(batch)
             except (RedisError, KafkaUnavailableError) as error:
-                log.warning("batch not stored", source=batch.partition, cause=str(error))
+                log.warning("batch not stored", topic=batch.topic, cause=str(error))
                 await asyncio.sleep(0.5)
                 stored = False
             if not stored:
-                batch.cursor.stale = True
+                batch.drop()
 
     async def _store(self, batch: Batch) -> bool:
-        """Decode; have Kafka acknowledge the dead letters; then write rows and offset as one."""
-        now, topic = now_ms(), batch.partition.topic
-        if topic == self._config.items_topic:
+        """Decode; have Kafka acknowledge the dead letters; then write rows and offsets as one."""
+        now, spans = now_ms(), list(batch.spans.values())
+        if batch.topic == self._config.items_topic:
             items, dead = await self._decode(batch, lambda r: decode_item(r.key, r.value))
-            stored, count = self._inbox.write_items(batch.span, items, dead), len(items)
+            stored, count = self._inbox.write_items(spans, items, dead), len(items)
         else:
             decode = self._codec.decode
             rows, dead = await self._decode(batch, lambda r: decode(r.value, r.timestamp, now))
-            arrived = min(batch.records[0].timestamp, now) if rows else now
-            stored, count = self._inbox.write_events(batch.span, rows, dead, arrived), len(rows)
+            arrived = min([now, *(record.timestamp for record in batch.records)])
+            stored, count = self._inbox.write_events(spans, rows, dead, arrived), len(rows)
         if stored:
-            RECORDS.labels(topic).inc(count)
-            self._lettered.pop(batch.span.source, None)
+            RECORDS.labels(batch.topic).inc(count)
+            self._lettered.clear()
         return stored
 
     async def _decode(
@@ -74,11 +72,11 @@ class Ingest:
             except BadRecordError as error:
                 bad.append((record, str(error)))
         # While Redis refuses writes a batch comes again and again, but its letters go once.
-        sent_until = self._lettered.get(batch.span.source, 0)
-        if unsent := [(record, why) for record, why in bad if record.offset >= sent_until]:
+        letters = {(batch.spans[at.partition].source, at.offset): (at, why) for at, why in bad}
+        if unsent := [letter for place, letter in letters.items() if place not in self._lettered]:
             topic = self._config.dead_letters
             await asyncio.to_thread(send_dead_letters, self._outbox, topic, unsent)
-            self._lettered[batch.span.source] = batch.span.end
+            self._lettered.update(letters)
             DEAD_LETTERS.inc(len(unsent))
             log.warning("dead letters", count=len(unsent), first_reason=unsent[0][1])
         now = now_ms()

@@ -4,7 +4,6 @@ from statistics import quantiles
 
 from msgspec import Struct
 
-from streams.config import KafkaConfig
 from streams.store import Store
 from streams.store.activity import Counts, Heartbeat
 from streams.store.inbox import source_name
@@ -36,8 +35,8 @@ class Status(Struct):
         return self.total_lag == 0 and self.counts.due == 0
 
 
-def read_status(config: KafkaConfig, store: Store, topics: Topics) -> Status:
-    identities = topics.identities(config.ratings_topic, config.items_topic)
+def read_status(store: Store, topics: Topics) -> Status:
+    identities = topics.identities()
     ends = {topic: topics.ends(topic) for topic in identities}
     # In this order, an event is counted as lag, or as due, or both, until its list is out.
     offsets = store.inbox.offsets()

@@ -43,9 +43,10 @@ class Topics:
                     self._create(NewTopic(name, partitions, replicas, config=settings | in_sync))
         self._check_settings()
 
-    def identities(self, *topics: str) -> dict[str, str]:
-        """Kafka's own id of each topic, which changes when it is deleted and made again."""
-        return {name: str(topic.topic_id) for name, topic in self._describe(*topics).items()}
+    def identities(self) -> dict[str, str]:
+        """Kafka's own id of each input topic, which changes when it is deleted and made again."""
+        found = self._describe(self._config.ratings_topic, self._config.items_topic)
+        return {name: str(topic.topic_id) for name, topic in found.items()}
 
     def ends(self, topic: str) -> dict[int, int]:
         """For each partition, the offset after its last committed record."""

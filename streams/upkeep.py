@@ -11,15 +11,14 @@ import psutil
 from prometheus_client import Gauge
 from redis import RedisError
 
-from engine.errors import SeqrecError
 from engine.scale import RatingScale
 from streams.clock import now_ms
-from streams.kafka import KafkaUnavailableError
 from streams.publisher import Publisher
 from streams.reader import Reader
 from streams.replica import Replica
 from streams.store import Store
 from streams.store.activity import Heartbeat
+from streams.store.sequences import Sequences
 
 # The feed holds forgotten users' events too, under a number, so it is trimmed by age as well.
 FEED_SECONDS = 600
@@ -41,20 +40,19 @@ class Upkeep:
         self._store, self._reader, self._replica = store, reader, replica
         self._publisher, self._scale = publisher, scale
         self._name = f"{socket.gethostname()}:{os.getpid()}"
-        self._positions: deque[int] = deque(maxlen=FEED_SECONDS)
-        self._kafka_down_at = 0.0
+        self._trimmer = FeedTrimmer(store.sequences)
         self._reported_at = 0.0
 
     def ready(self) -> bool:
         """Whether Redis answers and the group has taken this worker in."""
-        return max(time.monotonic() - self._reported_at, self._reader.silence()) < 5
+        return self._reader.reading and time.monotonic() - self._reported_at < 5
 
     def run(self, stopping: Event, metrics_port: int) -> None:
         while not stopping.wait(1):
-            self._check_progress()
+            self._reader.check_progress()
             with suppress(RedisError):
                 self._report(metrics_port)
-                self.trim_feed()
+                self._trimmer.trim()
         with suppress(RedisError):
             self._store.activity.leave(self._name)
 
@@ -78,26 +76,18 @@ class Upkeep:
         self._store.activity.set_scale(self._scale, replace=False)
         self._reported_at = time.monotonic()
 
-    def trim_feed(self) -> None:
-        position = self._store.sequences.head().position
+
+class FeedTrimmer:
+    """Called once a second, it leaves the feed's last FEED_SECONDS."""
+
+    def __init__(self, sequences: Sequences) -> None:
+        self._sequences = sequences
+        self._positions: deque[int] = deque(maxlen=FEED_SECONDS)
+
+    def trim(self) -> None:
+        position = self._sequences.head().position
         if self._positions and position < self._positions[-1]:
             self._positions.clear()  # Redis went back in time
         self._positions.append(position)
         if len(self._positions) == FEED_SECONDS:
-            self._store.sequences.trim_feed(self._positions[0])
-
-    def _check_progress(self) -> None:
-        """Faust can lose its fetcher and live on. Exiting lets a supervisor start afresh."""
-        if self._reader.silence() < 5:
-            return
-        try:
-            self._reader.identities()
-        except KafkaUnavailableError:
-            self._kafka_down_at = time.monotonic()
-        if (
-            min(self._reader.silence(), time.monotonic() - self._kafka_down_at)
-            > self._reader.patience
-        ):
-            raise SeqrecError(
-                "The consumer has stalled although Kafka answers. Restart the worker."
-            )
+            self._sequences.trim_feed(self._positions[0])

@@ -1,6 +1,7 @@
 """One stream worker: the Faust app with its ingest agent, beside the publisher."""
 
 import asyncio
+import gc
 import os
 import signal
 import sys
@@ -10,6 +11,7 @@ from threading import Event, Thread, Timer
 
 import mode
 import structlog
+import uvloop
 
 from engine.config import RankingConfig
 from streams.batching import BatchingApp
@@ -49,7 +51,9 @@ def run_worker(
     publisher = Publisher(config, store, replica, reader)
     upkeep = keeper = Upkeep(store, reader, replica, publisher, ranking.rating_scale)
     jobs = [publisher.run, lambda stopping: keeper.run(stopping, port)]
-    loop = asyncio.new_event_loop()
+    # A full collection would walk all of Numba's objects while events wait.
+    gc.freeze()
+    loop = uvloop.new_event_loop()
     asyncio.set_event_loop(loop)
     loop.run_until_complete(_work(lambda: build_app(config, reader, ingest), jobs))
 

@@ -118,7 +118,7 @@ class Service:
         assert self.producer.flush(120) == 0
 
     def status(self):
-        return read_status(self.settings, self.store, self.topics)
+        return read_status(self.store, self.topics)
 
     def settle(self):
         """Wait until every event is stored and every list that it calls for is published."""

@@ -24,6 +24,6 @@ def prepare_kernels() -> None:
         warm_up()
     if seconds and RESTARTED not in os.environ:
         structlog.get_logger().info(
-            "compiled the kernels for this release", seconds=round(*seconds)
+            "compiled the kernels for this release", seconds=round(sum(seconds))
         )
         os.execve(sys.executable, sys.orig_argv, os.environ | {RESTARTED: "1"})

@@ -1,4 +1,4 @@
-"""Writes what arrives from Kafka, each batch atomically with its offset."""
+"""Writes what arrives from Kafka, each batch atomically with its offsets."""
 
 import secrets
 from collections.abc import Sequence
@@ -36,26 +36,28 @@ class Inbox:
         return {source.decode(): int(offset) for source, offset in stored.items()}
 
     def write_events(
-        self, span: Span, rows: Sequence[Row | RowAhead], dead: Sequence[DeadLetter], arrived: int
+        self,
+        spans: Sequence[Span],
+        rows: Sequence[Row | RowAhead],
+        dead: Sequence[DeadLetter],
+        arrived: int,
     ) -> bool:
-        """False, with nothing written, if the stored offset is not the one expected."""
-        return self._write("write_events", span, dead, pack(rows), arrived)
+        """False, with nothing written, if a stored offset is not the one expected."""
+        return self._write("write_events", spans, dead, pack(rows), arrived)
 
     def write_items(
-        self, span: Span, rows: Sequence[tuple[str, Item]], dead: Sequence[DeadLetter]
+        self, spans: Sequence[Span], rows: Sequence[tuple[str, Item]], dead: Sequence[DeadLetter]
     ) -> bool:
         entries = [(item_id, _json(item)) for item_id, item in rows]
-        return self._write("write_items", span, dead, pack(entries))
+        return self._write("write_items", spans, dead, pack(entries))
 
     def _write(
-        self, script: str, span: Span, dead: Sequence[DeadLetter], *payload: bytes | int
+        self, script: str, spans: Sequence[Span], dead: Sequence[DeadLetter], *payload: bytes | int
     ) -> bool:
-        stored = "" if span.stored is None else span.stored
+        moves = [(one.source, -1 if one.stored is None else one.stored, one.end) for one in spans]
         letters = pack([_json(letter) for letter in dead])
         token = secrets.token_hex(8)
-        return bool(
-            self._connection.run(script, span.source, stored, span.end, letters, token, *payload)
-        )
+        return bool(self._connection.run(script, pack(moves), letters, token, *payload))
 
 
 def _json(value: msgspec.Struct) -> str:

@@ -1,6 +1,9 @@
 """Brokers restart and die, topics change, and producers abort."""
 
 import json
+import os
+import signal
+import time
 from contextlib import ExitStack
 
 from confluent_kafka import Producer
@@ -15,6 +18,13 @@ from workers.local.ports import free_port
 def test_broker_killed_and_restarted(running, own):
     own.kafka.kill()
     own.kafka.start()
+    running.verify()
+
+
+def test_broker_frozen_until_it_is_fenced(running, own):
+    os.kill(own.kafka.pid, signal.SIGSTOP)
+    time.sleep(5)
+    os.kill(own.kafka.pid, signal.SIGCONT)
     running.verify()
 
 

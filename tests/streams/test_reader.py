@@ -2,6 +2,9 @@
 
 import asyncio
 
+import pytest
+
+from engine.errors import SeqrecError
 from streams.reader import Reader
 from tests.service import rating
 
@@ -33,3 +36,9 @@ def test_nothing_is_fetched_between_a_revocation_and_the_next_assignment(deploy)
             assert reader.shards == list(range(32))
 
     asyncio.run(rebalance())
+
+
+def test_a_reader_that_nobody_asks_for_records_gives_up(service, monkeypatch):
+    monkeypatch.setattr("streams.reader.STALL_SECONDS", -2 * service.settings.session_timeout)
+    with pytest.raises(SeqrecError, match="stalled"):
+        Reader(service.settings, service.store, service.topics).check_progress()

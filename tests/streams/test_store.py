@@ -34,7 +34,7 @@ def store(servers):
 
 def write(store, *rows):
     stored = store.inbox.offsets().get("s")
-    assert store.inbox.write_events(Span("s", stored, (stored or 0) + 1), rows, [], 0)
+    assert store.inbox.write_events([Span("s", stored, (stored or 0) + 1)], rows, [], 0)
 
 
 def row(user, item="i", time=1):
@@ -42,10 +42,11 @@ def row(user, item="i", time=1):
 
 
 def test_a_batch_is_taken_only_at_the_stored_offset(store):
-    assert store.inbox.write_events(Span("s", None, 10), [row("a")], [], 0)
+    assert store.inbox.write_events([Span("s", None, 10)], [row("a")], [], 0)
     head = store.sequences.head()
     for stale in (None, 5, 11):
-        assert not store.inbox.write_events(Span("s", stale, 20), [row("b")], [], 0)
+        assert not store.inbox.write_events([Span("s", stale, 20)], [row("b")], [], 0)
+    assert not store.inbox.write_events([Span("t", None, 1), Span("s", 5, 9)], [row("b")], [], 0)
     assert (store.inbox.offsets(), store.sequences.head()) == ({"s": 10}, head)
     assert store.activity.counts().users == 1
 
@@ -222,16 +223,16 @@ def test_a_rating_dated_ahead_is_forgotten_whenever_it_is_read(store, order):
 def test_the_feed_is_trimmed_by_age_but_not_by_a_lost_timeline(servers, monkeypatch):
     monkeypatch.setattr(upkeep, "FEED_SECONDS", 2)
     store = new_store(servers, key_prefix="aging")
-    keeper, start = upkeep.Upkeep(store, None, None, None, None), store.sequences.head()
+    keeper, start = upkeep.FeedTrimmer(store.sequences), store.sequences.head()
     write(store, *[row("a")] * 10)
-    keeper.trim_feed(), keeper.trim_feed()
+    keeper.trim(), keeper.trim()
     with pytest.raises(FeedBrokenError):
         store.sequences.changes(start)
 
     redis = Redis.from_url(servers.redis.url)
     redis.delete(*redis.keys("aging:*"))
     write(store, row("a"))
-    keeper.trim_feed()
+    keeper.trim()
     assert len(store.sequences.changes(start).events) == 1
 
 

@@ -45,7 +45,7 @@ class Overview(Struct):
 
 class Watch:
     def __init__(self, config: KafkaConfig, store: Store) -> None:
-        self._config, self._store, self._topics = config, store, Topics(config)
+        self._store, self._topics = store, Topics(config)
         self._samples: deque[Sample] = deque(maxlen=KEPT_SAMPLES)
         self.overview = Overview()
 
@@ -62,7 +62,7 @@ class Watch:
 
     def _read(self) -> Figures:
         status, activity = (
-            read_status(self._config, self._store, self._topics),
+            read_status(self._store, self._topics),
             self._store.activity,
         )
         counts, waits = status.counts, (status.latency_p50_ms, status.latency_p99_ms)

@@ -17,7 +17,7 @@ def status(
     from streams.topics import Topics
     from workers.display import show_json, show_status
 
-    found = read_status(settings, Store(settings), Topics(settings))
+    found = read_status(Store(settings), Topics(settings))
     if as_json:
         show_json(found)
     else:

@@ -90,7 +90,7 @@ class Stack:
         return current and self.status().caught_up
 
     def status(self) -> Status:
-        return read_status(self.settings, self.store, self._topics)
+        return read_status(self.store, self._topics)
 
     def wait_until(self, done: Callable[[], object], pause: float = 0.05) -> None:
         while not done():

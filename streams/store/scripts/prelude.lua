@@ -7,30 +7,26 @@ local BACKGROUND = 1e13
 local function due_key(user) return KEY.due .. (user % SHARDS) end
 local function lists_key(user) return KEY.lists .. (user % SHARDS) end
 
-local function user_number(id)
-  local number = call('HGET', KEY.user_numbers, id)
+local function number_of(id, counter, numbers, ids)
+  local number = call('HGET', numbers, id)
   if not number then
-    number = tostring(call('HINCRBY', KEY.meta, 'users', 1) - 1)
-    call('HSET', KEY.user_numbers, id, number)
-    call('HSET', KEY.user_ids, number, id)
+    number = tostring(call('HINCRBY', KEY.meta, counter, 1) - 1)
+    call('HSET', numbers, id, number)
+    call('HSET', ids, number, id)
   end
   return number
 end
 
-local function item_number(id)
-  local number = call('HGET', KEY.item_numbers, id)
-  if not number then
-    number = tostring(call('HINCRBY', KEY.meta, 'items', 1) - 1)
-    call('HSET', KEY.item_numbers, id, number)
-    call('HSET', KEY.item_ids, number, id)
-  end
-  return tonumber(number)
-end
+local function user_number(id) return number_of(id, 'users', KEY.user_numbers, KEY.user_ids) end
+local function item_number(id) return number_of(id, 'items', KEY.item_numbers, KEY.item_ids) end
 
--- Moves a partition's offset, unless someone else has, or Redis has gone back in time.
-local function advance(source, expected, next_offset, dead_letters)
-  if (call('HGET', KEY.offsets, source) or '') ~= expected then return false end
-  call('HSET', KEY.offsets, source, next_offset)
+-- Moves partitions' offsets, unless someone else has, or Redis has gone back in time.
+local function advance(spans, dead_letters)
+  spans = cmsgpack.unpack(spans)
+  for _, span in ipairs(spans) do
+    if (tonumber(call('HGET', KEY.offsets, span[1])) or -1) ~= span[2] then return false end
+  end
+  for _, span in ipairs(spans) do call('HSET', KEY.offsets, span[1], span[3]) end
   call('HSETNX', KEY.meta, 'format', FORMAT)
   for _, letter in ipairs(cmsgpack.unpack(dead_letters)) do
     call('HINCRBY', KEY.meta, 'dead_letters', 1)

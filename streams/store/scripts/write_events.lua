@@ -1,6 +1,6 @@
--- Stores a batch of events with its offset, its feed entry and the users now due a list.
-local source, expected, next_offset, dead_letters, token, rows, arrived = unpack(ARGV)
-if not advance(source, expected, next_offset, dead_letters) then return 0 end
+-- Stores a batch of events with its offsets, its feed entry and the users now due a list.
+local spans, dead_letters, token, rows, arrived = unpack(ARGV)
+if not advance(spans, dead_letters) then return 0 end
 
 local ENTRY, ENTRY_SIZE = '<i4i8fI4B', 21
 local UNRATE, FORGET = 2, 3

@@ -1,6 +1,6 @@
--- Stores a batch of catalog entries with its offset and its feed entry.
-local source, expected, next_offset, dead_letters, token, rows = unpack(ARGV)
-if not advance(source, expected, next_offset, dead_letters) then return 0 end
+-- Stores a batch of catalog entries with its offsets and its feed entry.
+local spans, dead_letters, token, rows = unpack(ARGV)
+if not advance(spans, dead_letters) then return 0 end
 
 local changes = {}
 for at, row in ipairs(cmsgpack.unpack(rows)) do
