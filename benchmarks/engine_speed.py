@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.bench import FILES, report
 from engine.config import RankingConfig, TrainingConfig
-from engine.neighbors import WINDOW
+from engine.neighbors import LCS, WINDOW, Search
 from engine.ratings import Events, Ratings
 from engine.recommender import Recommender, warm_up
 from engine.training import train
@@ -42,11 +42,11 @@ def by_user(events: Events) -> list[Events]:
 
 
 def neighbors(name: str, ratings: Ratings) -> None:
-    """Both see each user's last 64 items. A δ as wide as the scale makes ratings irrelevant."""
+    """Both see each user's last 64 items. With a huge δ, any two ratings match."""
     windows = [history[-WINDOW:] for history in by_user(ratings.events)]
-    config = RankingConfig(rating_scale=ratings.scale, lcs_delta=100, exact_neighbors=True)
-    recommender = Recommender(config)
+    recommender = Recommender(RankingConfig(rating_scale=ratings.scale))
     recommender.load(np.concatenate(windows))
+    every_rater = Search(LCS, delta=1e9, window=WINDOW, postings=2**40)
     # As strings, which rapidfuzz reads fastest. The offset passes the surrogates.
     texts = ["".join(map(chr, (window["item"] + 0xE000).tolist())) for window in windows]
     lengths = np.array([len(text) for text in texts], np.float32)
@@ -58,7 +58,7 @@ def neighbors(name: str, ratings: Ratings) -> None:
         return -np.sort(np.partition(-similarity, NEIGHBORS)[:NEIGHBORS])
 
     def ours(user: int) -> np.ndarray:
-        return recommender.neighbors([user], NEIGHBORS)[1][0]
+        return recommender.neighbors([user], NEIGHBORS, every_rater)[1][0]
 
     users = np.random.default_rng(0).choice(len(texts), QUERIES).tolist()
     for user in users[:20]:

@@ -20,10 +20,10 @@ from streams.kafka import KafkaUnavailableError
 from streams.outbox import Outbox, Record
 from streams.reader import Reader
 from streams.refresh import Refresher
-from streams.rendering import to_messages, to_records
+from streams.rendering import ranked_now, to_messages, to_records
 from streams.replica import Replica
 from streams.store import Store
-from streams.store.lists import Due, ListRecords
+from streams.store.lists import NOBODY, Due, ListRecords
 from streams.store.sequences import ENTRY, pack_history
 
 LIVE_BATCH = 256
@@ -31,6 +31,7 @@ LIVE_BATCH = 256
 BACKGROUND_BATCH = 16
 # Lists made in mid-backlog are soon outdated, so ranking then leaves the time to ingest.
 REST_UNDER_BACKLOG = 9
+TRENDING_SECONDS = 0.2
 
 LISTS = Counter("seqrec_lists", "Lists that Kafka has acknowledged.")
 LATENCY = Histogram(
@@ -49,6 +50,7 @@ class Publisher:
         self._config, self._store, self._replica, self._reader = config, store, replica, reader
         self._outbox = Outbox(config)
         self._refresher = Refresher(config, store.lists, replica)
+        self._trending_at = 0.0
         self._confirm: Callable[[], None] | None = None
         self.latencies: deque[tuple[int, int]] = deque(maxlen=5000)  # when, and how many ms
 
@@ -68,6 +70,8 @@ class Publisher:
         started = time.monotonic()
         if due:
             self._publish(due)
+        if 0 in shards and started > self._trending_at + TRENDING_SECONDS:
+            self._offer_trending()
         sweeping = self._refresher.step(shards)
         if started - self._reader.backlog_at < 0.2:
             time.sleep(min(REST_UNDER_BACKLOG * (time.monotonic() - started), 1))
@@ -97,6 +101,13 @@ class Publisher:
         self._confirm = partial(confirm, records["revision"].tolist(), histories)
         self._count(due)
         self._settle()
+
+    def _offer_trending(self) -> None:
+        """So that `seqrec recommend` need not load the whole store for an unknown user."""
+        lists = self._replica.recommender.trending(self._config.top_n)
+        message = ranked_now(self._replica, "", NOBODY, lists)
+        self._store.lists.offer_trending(message, 4 * TRENDING_SECONDS)
+        self._trending_at = time.monotonic()
 
     def _settle(self) -> None:
         if self._confirm:

@@ -22,6 +22,7 @@ class Keys:
         self.ahead = f"{prefix}:ahead"
         self.due = f"{prefix}:due:"
         self.lists = f"{prefix}:lists:"
+        self.trending = f"{prefix}:trending"
         self.quality = f"{prefix}:quality:"
         self.versions = f"{prefix}:versions"
         self.weights = f"{prefix}:weights:"

@@ -11,6 +11,7 @@ from msgspec.msgpack import encode as pack
 from numpy.typing import NDArray
 
 from streams.clock import now_ms
+from streams.messages import Recommendations
 from streams.store.connection import Connection
 from streams.store.keys import SHARDS
 from streams.store.sequences import Place, decode_entry
@@ -58,6 +59,8 @@ class UserState(NamedTuple):
     withdrawn: bool  # whether one of them is
 
 
+NOBODY = UserState(-1, False, None, {}, False)
+
 _decode_due = msgspec.msgpack.Decoder(list[Due]).decode
 
 
@@ -102,6 +105,14 @@ class Lists:
         ]
         folded = (histories[one.user] for one in due if one.user in histories)
         self._connection.run("confirm_lists", *place, now_ms(), pack(rows), *folded)
+
+    def offer_trending(self, message: Recommendations, seconds: float) -> None:
+        """Leave the list for strangers, which lapses unless it is renewed."""
+        self._redis.set(self._keys.trending, msgspec.json.encode(message), px=int(seconds * 1000))
+
+    def trending(self) -> Recommendations | None:
+        offered = self._redis.get(self._keys.trending)
+        return msgspec.json.decode(offered, type=Recommendations) if offered else None
 
     def refresh(self, users: Sequence[int]) -> None:
         self._connection.run("refresh_lists", now_ms(), pack(users))

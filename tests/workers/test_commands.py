@@ -48,8 +48,11 @@ def test_recommend_prints_the_published_list(shop):
     assert "[bold]Five\\x1b[2J" in shop.run("recommend", "001").stdout
 
 
-def test_recommend_gives_a_stranger_what_is_trending(shop):
-    done = shop.run("recommend", "stranger", "--json")
+@pytest.mark.parametrize("length", [3, 12])  # a worker's list is enough, or is too short
+def test_recommend_gives_a_stranger_what_is_trending(shop, length):
+    done = shop.run("recommend", "stranger", "--json", "--top-n", length)
+    assert len(json.loads(done.stdout)["items"]) == length
+    assert json.loads(done.stdout)["user_id"] == "stranger"
     assert {pick["reason"] for pick in json.loads(done.stdout)["items"]} == {"trending"}
     assert "no ratings" in done.stderr
 

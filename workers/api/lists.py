@@ -16,7 +16,7 @@ from streams.messages import Recommendations
 from streams.rendering import current_list, ranked_now
 from streams.replica import Replica
 from streams.store import Store
-from streams.store.lists import UserState
+from streams.store.lists import NOBODY
 from workers.api.mirror import Mirror
 from workers.api.shapes import (
     MAX_EXCLUDED,
@@ -26,8 +26,6 @@ from workers.api.shapes import (
     Filters,
     Items,
 )
-
-NOBODY = UserState(-1, False, None, {}, False)
 
 
 class Shelf:

@@ -32,12 +32,19 @@ def recommend(
 
 
 def _live(settings: Settings, user_id: str) -> tuple["Recommendations", dict[str, str]]:
+    from msgspec.structs import replace
+
     from streams.rendering import current_list
     from streams.store import Store
 
     store = Store(settings)
     state = store.lists.read(user_id)
+    _note_unknown(state.user)
     message = current_list(user_id, state, settings.top_n)
+    if state.user < 0 and (trending := store.lists.trending()):
+        enough = len(trending.items) >= settings.top_n
+        cut = trending.items[: settings.top_n]
+        message = replace(trending, user_id=user_id, items=cut) if enough else None
     message = message or _rank_here(settings, store, user_id, state)
     return message, store.sequences.titles([pick.item_id for pick in message.items])
 
@@ -53,7 +60,6 @@ def _rank_here(
     from streams.replica import Replica
 
     set_up_logs(settings.model_copy(update={"log_level": "warning"}))
-    _note_unknown(state.user)
     replica = Replica(settings.with_scale(store.activity.scale()), store)
     lists = replica.recommender.rank(np.array([state.user]), settings.top_n, now_ms())
     return ranked_now(replica, user_id, state, lists)
