@@ -9,11 +9,11 @@ from engine.arrays import Longs
 from engine.config import TrainingConfig
 from engine.model import Model, starting_model
 from engine.neighbors import NEIGHBORS
-from engine.ranker_training import fit_ranker
+from engine.ranker_training import AFRESH, ONWARD, fit_ranker
 from engine.replay import Replay
 from engine.seqdmf.training import Epoch, Neighbors, WarmStart, fit
 
-MOST_EXAMPLES = 30_000
+_MOST_EXAMPLES = 30_000
 _FIRST_SHARE = 0.7
 _MOST_WITHHELD = 200_000
 _ACTIVE_WITHIN = 1_000_000  # events; only users this recent are pulled toward their neighbors
@@ -34,22 +34,23 @@ def fit_model(
     first, from the events that `start` has not seen, and only then does SeqDMF take them in.
     """
     curve: list[Epoch] = []
+    pace = AFRESH if start is None else ONWARD
     if start is None:
         seen = max(int(stop * _FIRST_SHARE), stop - _MOST_WITHHELD)
         replay.advance(seen)
         start, curve, _ = _fit_seqdmf(replay, config, starting_model(), 0)
     replay.use(start, replay.item_numbers)
-    examples = replay.examples(example_positions(seen, stop, config.training_seed))
-    ranker = fit_ranker(examples, start.ranker, config.training_seed)
+    examples = replay.examples(_example_positions(seen, stop, config.training_seed))
+    ranker = fit_ranker(examples, start.ranker, pace, config.training_seed)
     replay.advance(stop)
     model, later, device = _fit_seqdmf(replay, config, replace(start, ranker=ranker), seen)
     curve += [replace(epoch, epoch=len(curve) + epoch.epoch) for epoch in later]
     return Fitted(model, curve, device)
 
 
-def example_positions(start: int, stop: int, seed: int) -> Longs:
+def _example_positions(start: int, stop: int, seed: int) -> Longs:
     start = max(start, stop - _MOST_WITHHELD)
-    return start + np.sort(np.random.default_rng(seed).permutation(stop - start)[:MOST_EXAMPLES])
+    return start + np.sort(np.random.default_rng(seed).permutation(stop - start)[:_MOST_EXAMPLES])
 
 
 def _fit_seqdmf(replay: Replay, config: TrainingConfig, start: Model, seen: int) -> Fitted:

@@ -1,5 +1,7 @@
 """Fit the ranker: a softmax over each list's candidates, in which liked items weigh most."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,15 +12,22 @@ from engine.replay import Examples
 from engine.seqdmf.device import fast_math
 
 _BATCH = 128
-_EPOCHS = 8
-_RATE = 0.01
 _WARM_UP_STEPS = 20
 _PULL = 0.5  # weight decay, toward the weights that the fit starts from
-_CONTEXT_DROPOUT = 0.2
-_FULL_RATE_FROM = 4000  # examples
+_CONTEXT_DROPOUT = 0.3
+_FULL_RATE_FROM = 2000  # examples
 
 
-def fit_ranker(examples: Examples, start: Ranker, seed: int) -> Ranker:
+class Pace(NamedTuple):
+    epochs: int
+    rate: float
+
+
+AFRESH = Pace(8, 0.015)
+ONWARD = Pace(3, 0.002)  # a faster one would forget all but the latest examples
+
+
+def fit_ranker(examples: Examples, start: Ranker, pace: Pace, seed: int) -> Ranker:
     """Go on from `start`, and stay near it where examples are few. Overwrites the examples."""
     if len(examples.weights) < _BATCH // 4:
         return start
@@ -26,9 +35,9 @@ def fit_ranker(examples: Examples, start: Ranker, seed: int) -> Ranker:
     with fast_math(threads=1), torch.random.fork_rng([]):
         torch.manual_seed(seed % 2**63)
         network = _Network(start, features, contexts)
-        rate = _RATE * min(len(weights) / _FULL_RATE_FROM, 1)
+        rate = pace.rate * min(len(weights) / _FULL_RATE_FROM, 1)
         optimizer = torch.optim.AdamW(network.changes, rate, weight_decay=_PULL, fused=True)
-        orders = (torch.randperm(len(weights)) for _ in range(_EPOCHS))
+        orders = (torch.randperm(len(weights)) for _ in range(pace.epochs))
         batches = [rows for order in orders for rows in torch.split(order, _BATCH)]
         for step, rows in enumerate(batches):
             share = min((step + 1) / _WARM_UP_STEPS, 1 - step / len(batches))
