@@ -10,7 +10,7 @@ NO_COLUMN = "none"
 
 
 class Column(NamedTuple):
-    """A column to look for. Without a header, columns are taken in the order they are wanted."""
+    """A column to look for. Without a header, those with a flag are taken in the order wanted."""
 
     role: str
     usual_names: str  # the likeliest first, as `plain` writes them
@@ -32,14 +32,14 @@ def _ids(nouns: str) -> str:
 
 
 USER_NAMES = _ids("user customer reviewer visitor member client account profile") + " uid username"
-ITEM_NAMES = (
-    _ids("item movie product book business article track song game anime recipe video")
-    + " iid asin parentasin isbn sku"
-)
+ITEM_NOUNS = "item movie product book business article track song game anime recipe video"
+ITEM_NAMES = _ids(ITEM_NOUNS) + " iid asin parentasin isbn sku"
 RATING_NAMES = "rating ratings bookrating userrating overall stars starrating score rate value"
+DATE_NAMES = "date ratingdate reviewdate daterated"
+CLOCK_NAMES = "time ratingtime reviewtime timeofday"
 TIME_NAMES = (
     "timestamp timestampms ts tstamp unixreviewtime unixtime unixtimestamp epoch datetime ratedat "
-    "eventtime date ratingdate reviewdate daterated time reviewtime createdat created updatedat"
+    f"eventtime {DATE_NAMES} time reviewtime createdat created updatedat"
 )
 
 
@@ -56,6 +56,12 @@ def is_header(cells: Sequence[str], columns: Sequence[Column]) -> bool:
     return len({at for column in columns for at in column.matches(cells)[:1]}) >= 2
 
 
+def names_a_column(cells: Sequence[str], columns: Sequence[Column]) -> bool:
+    """Past the first cell, a word such as "Book" is more likely a category than a name."""
+    names = [cells[0], *(cell for cell in cells[1:] if plain(cell) not in ITEM_NOUNS.split())]
+    return any(column.matches(names) for column in columns)
+
+
 def locate(
     columns: Sequence[Column], names: Sequence[str] | None, width: int
 ) -> dict[str, list[int]]:
@@ -64,7 +70,7 @@ def locate(
     places = {column.role: _places(column, names or [], width) for column in wanted}
     if names is None and width <= len(columns):
         free = [at for at in range(width) if [at] not in places.values()]
-        unplaced = [column.role for column in wanted if not column.chosen]
+        unplaced = [column.role for column in wanted if column.flag and not column.chosen]
         places |= {role: [at] for role, at in zip(unplaced, free, strict=False)}
 
     missing = [c for c in wanted if not places[c.role] and (c.required or c.chosen)]

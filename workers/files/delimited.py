@@ -11,7 +11,7 @@ from typing import NamedTuple
 import polars as pl
 
 from engine.errors import SeqrecError
-from workers.files.columns import Column, is_header
+from workers.files.columns import Column, is_header, names_a_column
 from workers.files.source import BATCH_CHARS, open_text
 
 # In order of precedence: a comma may be a decimal mark, and a bar or a space part of a cell.
@@ -25,6 +25,7 @@ class Layout(NamedTuple):
     width: int
     names: list[str] | None = None
     header_line: int = 0
+    rows_above: Sequence[int] = ()  # lines above the header with too many cells for a title
 
 
 class Delimited:
@@ -41,10 +42,16 @@ class Delimited:
         too_wide = cells.list.slice(self.width).list.join("").str.contains(r"\S")
         undivided = cells.list.len() == 1
         problem = pl.format(f"expected {self.width} cells, found {{}}", cells.list.len())
+        if above := self._layout.rows_above:
+            fault = f"it is above the header. Move line {self._layout.header_line} to the top"
+            yield pl.DataFrame({"line": above}).with_columns(
+                problem=pl.lit(fault), **dict.fromkeys(places, pl.lit(None, pl.String))
+            )
         for rows in self._rows():
             yield rows.select(
                 "line",
                 problem=pl.when(too_wide | undivided).then(problem),
+                short=cells.list.len() < self.width,
                 **{
                     role: cells.list.get(at, null_on_oob=True).str.strip_chars().replace("", None)
                     for role, at in places.items()
@@ -62,15 +69,17 @@ class Delimited:
                     records = records.str.strip_chars().str.replace_all(r"[ \t]+", " ")
                 split_at = separator
                 if separator != "::" and records.str.contains('"', literal=True).any():
-                    records, split_at = pl.Series(_unquote(lines, text, separator, last_line)), UNIT
+                    records = pl.Series(_unquote(lines, text, self._layout, last_line))
+                    split_at = UNIT
                 rows = records.to_frame("text").with_row_index("line", last_line + 1)
                 last_line += len(rows)
                 filled = rows.filter(pl.col("text").str.contains(rf"[^\s{re.escape(split_at)}]"))
                 yield filled.select("line", cells=pl.col("text").str.split(split_at))
 
 
-def _unquote(lines: list[str], rest: Iterator[str], separator: str, last_line: int) -> list[str]:
+def _unquote(lines: list[str], rest: Iterator[str], layout: Layout, last_line: int) -> list[str]:
     """One entry a line: a record stands on its first line, and leaves its other lines blank."""
+    separator = layout.separator
     reader = csv.reader(chain(lines, rest), delimiter=separator, skipinitialspace=True, strict=True)
     records: list[str] = []
     while len(records) < len(lines):
@@ -78,34 +87,58 @@ def _unquote(lines: list[str], rest: Iterator[str], separator: str, last_line: i
             cells = next(reader)
         except csv.Error as error:
             if reader.line_num > len(records) + 1:
-                raise SeqrecError(
-                    f"line {last_line + len(records) + 1} opens a quote that does not end with "
-                    f"its cell ({error}). Close the quote or remove it."
-                ) from None
+                raise _open_quote(last_line + len(records) + 1, str(error)) from None
             cells = lines[len(records)].split(separator)  # its quotes are just part of the text
-        records += [UNIT.join(cells)] + [""] * (reader.line_num - len(records) - 1)
+        more_lines = reader.line_num - len(records) - 1
+        if more_lines and _swallows_rows(cells, layout):
+            raise _open_quote(last_line + len(records) + 1, "it takes in the rows below")
+        records += [UNIT.join(cells)] + [""] * more_lines
     return records
+
+
+def _open_quote(line: int, sign: str) -> SeqrecError:
+    return SeqrecError(
+        f"line {line} opens a quote that does not end with its cell ({sign}). "
+        "Close the quote or remove it."
+    )
+
+
+def _swallows_rows(cells: list[str], layout: Layout) -> bool:
+    """Whether a record's first line and a later one would each be a whole row, but for quotes."""
+    separator = layout.separator
+    first, *later = (line.split(separator) for line in separator.join(cells).split("\n"))
+    # Prose has commas, though seldom tabs, or a number just where the row above has one.
+    return any(
+        separator == "\t"
+        or any(_is_number(a) and _is_number(b) for a, b in zip(first, row, strict=True))
+        for row in later
+        if len(first) == len(row) == layout.width
+    )
 
 
 def _find_layout(sample: dict[int, str], columns: Sequence[Column]) -> Layout:
     """A header of known names settles it. Failing that, what most lines are divided by."""
     if not sample:
         raise SeqrecError("the file is empty.")
+    needed = max(2, sum(column.required for column in columns))
     for at, line in islice(sample.items(), 20):
         for separator in SEPARATORS:
             cells = _cells(line, separator)
             # Split at its spaces, a title such as "Ratings by user" would pass for a header.
             if is_header(cells, columns) and (separator != " " or _all_spaced(sample)):
-                return Layout(separator, len(cells), cells, at)
+                above = [
+                    n for n in sample if n < at and len(_cells(sample[n], separator)) >= needed
+                ]
+                return Layout(separator, len(cells), cells, at, above)
 
-    needed = max(2, sum(column.required for column in columns))
     for separator in SEPARATORS:
         rows = {at: _cells(line, separator) for at, line in sample.items()}
         rows = {at: cells for at, cells in rows.items() if len(cells) >= needed}
         if 2 * len(rows) > len(sample):
             width = max(multimode(map(len, rows.values())))
             at, first = next(iter(rows.items()))
-            if _has_number(first) or not any(map(_has_number, rows.values())):
+            stands_out = names_a_column(first, columns) or any(map(_has_number, rows.values()))
+            if _has_number(first) or not stands_out:
                 return Layout(separator, width)
             return Layout(separator, len(first), first, at)
     raise SeqrecError(
@@ -122,7 +155,11 @@ def _all_spaced(sample: dict[int, str]) -> bool:
 
 
 def _has_number(cells: list[str]) -> bool:
-    return any(re.fullmatch(r"[-+]?[\d.,]+", cell) for cell in cells)
+    return any(map(_is_number, cells))
+
+
+def _is_number(cell: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[\d.,]+", cell.strip()))
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -11,7 +11,7 @@ from charset_normalizer import from_bytes
 from workers.files.columns import ITEM_NAMES, Column, plain
 from workers.files.config import FileConfig
 from workers.files.source import open_bytes
-from workers.files.table import Check, Table, id_checks, open_source, reading
+from workers.files.table import Check, Table, id_checks, open_source, reading, short_check
 
 # Left to choose among all encodings, the detector takes a few accents for Baltic or Czech.
 ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
@@ -46,7 +46,9 @@ def read_items(path: Path, config: FileConfig | None = None) -> list[Item]:
     """The catalog in file order. Of two rows for one item, the later holds."""
     with reading(path):
         table = _open_catalog(path, config or FileConfig())
-        checks = id_checks("item") + (_available_checks() if "available" in table.places else [])
+        if "title" not in table.places and not (config and config.title_column):
+            table.note("no title column was found. See --title-column.")
+        checks = _checks(table.places)
         items = {
             row["item"]: _item(row)
             for rows in table.batches()
@@ -74,9 +76,14 @@ def _open_catalog(path: Path, config: FileConfig) -> Table:
     return Table(path, source, columns)
 
 
-def _available_checks() -> list[Check]:
-    unknown = ~pl.col("available").str.to_lowercase().is_in(list(AVAILABLE))
-    return [(unknown, "available", "cell is neither true nor false")]
+def _checks(places: dict[str, int]) -> list[Check]:
+    # An id in the first cell cannot move, and titles and categories may be left off the end.
+    harmless = places["item"] == 0 and "available" not in places
+    checks = [*id_checks("item"), short_check("item", pl.lit(harmless))]
+    if "available" in places:
+        unknown = ~pl.col("available").str.to_lowercase().is_in(list(AVAILABLE))
+        checks.append((unknown, "available", "cell is neither true nor false"))
+    return checks
 
 
 def _item(row: dict[str, str]) -> Item:

@@ -23,7 +23,10 @@ class Source(Protocol):
     def width(self) -> int: ...
 
     def batches(self, places: Mapping[str, int]) -> Iterator[pl.DataFrame]:
-        """Rows with their `line`, a `problem` if they are malformed, and a cell for each role."""
+        """Rows with their `line`, a `problem` if they are malformed, and a cell for each role.
+
+        Where cells go by position, `short` marks the rows that have too few.
+        """
 
 
 def open_bytes(path: Path) -> IO[bytes]:

@@ -65,8 +65,7 @@ def open_source(path: Path, encoding: str, columns: Sequence[Column]) -> Source:
 class Table:
     def __init__(self, path: Path, source: Source, columns: Sequence[Column]) -> None:
         self._path, self._source = path, source
-        self._good = self._bad = 0
-        self._shown: list[str] = []
+        self.reset_counts()
         self.unit = "row" if isinstance(source, Parquet) else "line"
         candidates = locate(columns, source.names, source.width)
         self.places = {role: places[0] for role, places in candidates.items()}
@@ -75,8 +74,13 @@ class Table:
                 taken, other = (source.names[at] for at in candidates[column.role][:2])
                 self.note(f"the {column.role} is {taken!r}, not {other!r}. See {column.flag}.")
 
+    def reset_counts(self) -> None:
+        self._good = self._bad = 0
+        self._shown: list[str] = []
+
     def batches(self) -> Iterator[pl.DataFrame]:
-        return self._source.batches(self.places)
+        for rows in self._source.batches(self.places):
+            yield rows if "short" in rows else rows.with_columns(short=False)
 
     def keep_good(self, rows: pl.DataFrame, checks: Sequence[Check]) -> pl.DataFrame:
         """The rows that pass. The others are counted, each under the first check that it fails."""
@@ -108,6 +112,11 @@ class Table:
 
     def note(self, message: str) -> None:
         print(f"{self._path}: {message}", file=sys.stderr)
+
+
+def short_check(role: str, harmless: pl.Expr) -> Check:
+    """A short row does not say which cell it lacks, and those after the gap have moved left."""
+    return pl.col("short") & ~harmless, role, "is in a row with too few cells"
 
 
 def id_checks(role: str) -> list[Check]:

@@ -9,17 +9,24 @@ import polars as pl
 from engine.errors import SeqrecError
 from streams.decoding import FIRST_EPOCH_MS
 
-DATE_AND_CLOCK = (
-    r"(?i)^(?<date>.+?)(?:(?:T|,?\s+(?:at\s+)?)"
+CLOCK = (
     r"(?<hour>[01]?[0-9]|2[0-3]):(?<minute>[0-5][0-9])(?::(?<second>[0-6][0-9](?:[.,][0-9]+)?))?"
     r"\s*(?<half>[ap]m)?\s*(?:Z|UTC|GMT)?"
-    r"(?:(?<sign>[+-])(?<zone_hour>[01][0-9]):?(?<zone_minute>[0-5][0-9])?)?)?$"
+    r"(?:(?<sign>[+-])(?<zone_hour>[01][0-9]):?(?<zone_minute>[0-5][0-9])?)?"
 )
-EITHER_ORDER = r"^([0-9]{1,2})[/ -]([0-9]{1,2})(?:/[0-9]{2}|(?:[/-]|,? )[0-9]{4})\b"
-COMPACT = r"^(19|20)[0-9]{2}[01][0-9][0-3][0-9]([0-9]{6})?$"  # 20200304, 20200304101500
+DATE_AND_CLOCK = rf"(?i)^(?<date>.+?)(?:(?:T|,?\s+(?:at\s+)?){CLOCK})?$"
+EITHER_ORDER = (
+    r"^([0-9]{1,2})(?:\. ?|[/ -])([0-9]{1,2})(?:(?:\. ?|/)[0-9]{2}|(?:[./-]|[.,]? )[0-9]{4})\b"
+)
+DOTTED = r"^[0-9]+\."
+COMPACT = r"^(19|20)[0-9]{2}[01][0-9][0-3][0-9]([0-9]{4}|[0-9]{6})?$"  # 20200304, 202003041015
+# 2019, 201903 and 14032020 could as well be counters.
+DATE_OR_COUNTER = r"^((19|20)[0-9]{2}(0[1-9]|1[0-2])?|[0-3]?[0-9][0-3][0-9](19|20)[0-9]{2})$"
 WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+"
 GROUPED = r"^[0-9]{1,3}([,.'\s][0-9]{3}){3,}$"  # 1,583,316,900
 DAY_MS = 86_400_000
+COUNTERS_END_MS = 10**11  # in 1973: an earlier time was a small number, not a date
+ENOUGH_ROWS = 1000
 SHEET_DAY_OF_1970 = 25_569  # spreadsheets count days from 1899-12-30
 
 _cell = pl.col("time")
@@ -39,7 +46,17 @@ class TimeReader:
         self._format, self._batches = date_format, batches
 
     def read(self, rows: pl.DataFrame) -> pl.Series:
-        """Null where a cell is no time."""
+        """Null where a cell is no time. A `clock` cell completes a date that has none."""
+        times = self._read_cells(rows)
+        if "clock" not in rows:
+            return times
+        parts = rows["clock"].fill_null("0:00").str.extract_groups(f"(?i)^{CLOCK}$").struct.unnest()
+        clock = pl.when(pl.col("hour").is_not_null()).then(_since_midnight())
+        return (
+            times + parts.select(pl.when(times % DAY_MS == 0).then(clock).otherwise(0)).to_series()
+        )
+
+    def _read_cells(self, rows: pl.DataFrame) -> pl.Series:
         if self._format:
             return self._read_formatted(rows, self._format)
         number = _sheet_ms if self._in_sheet_days else _epoch_ms()
@@ -65,20 +82,35 @@ class TimeReader:
 
     @cached_property
     def _in_sheet_days(self) -> bool:
-        """As epoch seconds, a file of such numbers would lie wholly within 1 January 1970."""
-        fits = _sheet_ms.is_between(0, time.time() * 1000 + DAY_MS)
-        verdicts = (
-            rows.select(fits.all() & fits.any()).item() for rows in self._batches() if len(rows)
-        )
-        return all(verdicts)
+        """Whether most numbers are spreadsheet days. If most may be dates, the file is refused."""
+        is_day = _sheet_ms.is_between(0, time.time() * 1000 + DAY_MS)
+        is_unclear = _cell.str.contains(DATE_OR_COUNTER) & ~_cell.str.contains(COMPACT)
+        seen = numbers = days = unclear = 0
+        example = ""
+        for rows in self._batches():
+            counts = rows.select(numbers=_number.count(), days=is_day.sum())
+            suspects = rows.filter(is_unclear)
+            if len(suspects) and not example:
+                example = f"{suspects['time'][0]!r} on line {suspects['line'][0]}"
+            seen, unclear = seen + len(rows), unclear + len(suspects)
+            numbers, days = numbers + counts["numbers"][0], days + counts["days"][0]
+            if seen >= ENOUGH_ROWS and 2 * max(days, unclear) <= numbers:
+                break
+        if 2 * unclear > numbers:
+            raise SeqrecError(
+                f"times such as {example} may be dates or plain numbers. Say which with "
+                "--date-format, such as '%Y', '%Y%m' or '%d%m%Y', or '%s' for numbers."
+            )
+        return 2 * days > numbers
 
     @cached_property
     def _day_first(self) -> bool:
-        """Whether 03/04/2020 is in April. Any day above 12 in the file tells."""
+        """Whether 03/04/2020 is in April. A day above 12 in the file tells, or else dots do."""
         first, second = (_cell.str.extract(EITHER_ORDER, n).cast(pl.Int8) for n in (1, 2))
         kind = (
             pl.when(first.is_between(13, 31) & second.is_between(1, 12)).then(pl.lit("day first"))
             .when(second.is_between(13, 31) & first.is_between(1, 12)).then(pl.lit("month first"))
+            .when(_cell.str.contains(DOTTED)).then(None)
             .when((first != second) & (first <= 12) & (second <= 12)).then(pl.lit("either"))
         )  # fmt: skip
         seen: dict[str, str] = {}
@@ -99,7 +131,7 @@ class TimeReader:
                 f"the day comes first in {seen['day first']}, but the month in "
                 f"{seen['month first']}. {advice}"
             )
-        return "day first" in seen
+        return "month first" not in seen
 
 
 def _epoch_ms() -> pl.Expr:
@@ -126,6 +158,7 @@ def _day(date: pl.Expr, day_first: bool) -> pl.Expr:
     # The shape comes first, since %Y would also take 20 for a year.
     shapes = [
         (date.str.contains(r"^[0-9]{8}$"), "%Y%m%d"),
+        (date.str.contains(r"^[0-9]{12}$"), "%Y%m%d%H%M"),
         (date.str.contains(r"^[0-9]{14}$"), "%Y%m%d%H%M%S"),
         (date.str.contains(r"^[0-9]{4}[./-]"), "%Y %m %d"),
     ]
@@ -133,7 +166,6 @@ def _day(date: pl.Expr, day_first: bool) -> pl.Expr:
         ends = words.str.contains(rf" [0-9]{{{digits}}}$")
         shapes += [
             (ends & date.str.contains(EITHER_ORDER), ("%d %m " if day_first else "%m %d ") + year),
-            (ends & date.str.contains(r"^[0-9]{1,2}\."), f"%d %m {year}"),
             (ends, f"%d %B {year}"),
             (ends, f"%B %d {year}"),
         ]

@@ -78,3 +78,23 @@ def test_a_title_file_is_found_beside_the_ratings(tmp_path):
     assert items_beside(tmp_path / "ratings.csv") is None
     (tmp_path / "movies.csv").write_text(CSV)
     assert items_beside(tmp_path / "ratings.csv") == tmp_path / "movies.csv"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"sku,description,dept\nA1,Dunes,Travel\n", b"id,label\nA1,Dunes\n", b"label,id\nDunes,A1\n"],
+)
+def test_one_known_name_makes_a_header(read, capsys, content):
+    assert read(content) == [Item("A1", "", [], available=True)]
+    assert "--title-column" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("content", [b"A1,Dunes,Book\n", b"A1,Dunes,Book,0\n"])
+def test_without_a_header_every_row_is_an_available_item(read, content):
+    assert read(content) == [Item("A1", "Dunes", ["Book"], available=True)]
+
+
+def test_a_short_row_is_bad_if_it_could_hide_availability(read, capsys):
+    assert read(b"id,title,tags\n7,Dunes\n") == ITEMS[1:]
+    assert read(b"id,title,tags,available\n7,Dunes,,\n8,Gone,false\n") == ITEMS[1:]
+    assert "line 3: the item '8' is in a row with too few cells" in capsys.readouterr().err

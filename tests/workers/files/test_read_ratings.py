@@ -55,11 +55,11 @@ def batching(request, monkeypatch):
 
 @pytest.fixture
 def read(tmp_path):
-    def read(content, scale=None, **flags):
+    def read(content, scale=None, skip_strays=False, **flags):
         content = content.encode() if isinstance(content, str) else content
         path = tmp_path / ("ratings [1].txt" + ".gz" * content.startswith(b"\x1f\x8b"))
         path.write_bytes(content)
-        return read_ratings(path, FileConfig(**flags), scale)
+        return read_ratings(path, FileConfig(**flags), scale, skip_strays=skip_strays)
 
     return read
 
@@ -83,6 +83,13 @@ SAME = {
     "other order": ",Date,SCORE,asin,userId\n" + lines("0,{t},{r},{i},{u}"),
     "reviews": "user,item,text,rating,time\n" + lines('{u},{i},"a; ""b"",\n\nc",{r},{t}'),
     "stray quotes": "user\titem\ttext\trating\ttime\n" + lines('{u}\t{i}\t"A" 5"\t{r}\t{t}'),
+    "reviews with commas": "user,item,text,rating,time\n"
+    + lines('{u},{i},"a, b, c\nd, e, f",{r},{t}'),
+    "date and time": "time,user,item,rating,date\n"
+    + lines("{d:%-I:%M %p},{u},{i},{r},{d:%d/%m/%Y}"),
+    "date with its time": "user,item,rating,date,time\n" + lines("{u},{i},{r},{d:%F %R},{d:%R}"),
+    "last cell left off": "user,item,rating,time,helpful\n" + lines("{u},{i},{r},{t}"),
+    "unrelated type": "type," + HEADER + lines("purchase,{u},{i},{r},{t}"),
     "unused column not UTF-8": CLEAN.encode().replace(b"\n", b",caf\xe9\n"),
     "gzip": gzip.compress(CLEAN.encode()),
     "JSON Lines": JSON_LINES,
@@ -103,7 +110,7 @@ def test_layouts(read, capsys, name):
         "{d:%F %T UTC}", "{d:%Y/%m/%d %H:%M}", "{d:%d/%m/%Y %H:%M}", "{d:%-m/%-d/%y %I:%M %p}",
         "{d:%d.%m.%Y %T}", "{d:%d-%b-%Y %T}", "{d:%B %-d, %Y at %-I:%M%p}", "{d:%Y%m%d%H%M%S}",
         "{d:%a, %d %b %Y %T GMT}", "{d:%F}T15:45:00+05:30", "{d:%F} 05:15 -0500",
-        "{t:,}",
+        "{t:,}", "{d:%Y%m%d%H%M}", "{d:%m.%d.%Y %R}", "{d:%-d. %-m. %y %R}",
     ],
 )  # fmt: skip
 def test_time_spellings(read, spelling):
@@ -171,6 +178,14 @@ def test_flags_say_what_the_file_does_not(read, content, flags):
         ("u,i,4,03/04/2020\nu,j,4,05/04/2020\n", {}, "'03/04/2020' on line 1.*--date-format"),
         ("u,i,4,13/04/2020\nu,j,4,04/13/2020\n", {}, "line 1, but.*line 2.*--date-format"),
         ("u,i,4,20-04-03\n", {}, "known format: see --date-format"),
+        ("u,i,4,13.04.2020\nu,j,4,03.14.2020\n", {}, "line 1, but.*line 2.*--date-format"),
+        ("u,i,4,2019\nu,j,4,2020\n", {}, "'2019' on line 1.*--date-format"),
+        ("u,i,4,201903\n", {}, "'201903' on line 1.*--date-format"),
+        ("u,i,4,14032020\nu,j,4,01042020\n", {}, "'14032020' on line 1.*--date-format"),
+        ("user,item,rating,date,time\nu,i,4,2020-03-04,95\n", {}, "'95' is not a time of day"),
+        ('u\ti\t4\t"Great\nu\tj\t3\tok\nu\tk\t2\tscreen 5"\n', {}, "line 1 opens a quote"),
+        ('user,item,text,rating\nu,i,"Great,4\nu,k,screen 5",2\n', {}, "line 2 opens a quote"),
+        ("u,i,4,1\n" * 10 + CLEAN, {}, "10 of 14 rows.*\n.*above the header. Move line 11"),
         (CLEAN, {"date_format": "%Q"}, "--date-format"),
         ("Wer;Was;Note\nu;i;4\n", {}, "'Wer', 'Was', 'Note'.*--user-column"),
         ("user,item,time\nu,i,4\n", {}, "--rating-column"),
@@ -214,6 +229,7 @@ def test_a_missing_file_and_a_folder_are_refused(tmp_path):
         (b"u,i,\x1b[2J,1", r"'\x1b[2J' is not a number"),
         (b"u,i,4,5,1583316900", "expected 4 cells, found 5"),
         (b"End of report", "expected 4 cells, found 1"),
+        (b"u,i,4", "the time is missing"),
         (b"u,i,4,", "the time is missing"),
         (b"u,i,4,nan", "not a date"),
         (b"u,i,4,2020-02-30", "not a date"),
@@ -242,7 +258,7 @@ def test_ids_in_braces_are_not_json(read):
 
 
 def test_all_bad_rows_are_counted_and_the_first_shown(read, capsys):
-    read("".join(f"u,{n},4,1\n" for n in range(23)) + "u,i,x,1\n" * 22)
+    read("".join(f"u,{n},4,1583316900\n" for n in range(23)) + "u,i,x,1\n" * 22)
     report = capsys.readouterr().err
     assert "skipped 22 of 45 rows" in report
     assert report.endswith("line 43: the rating 'x' is not a number\n  and 2 more\n")
@@ -276,6 +292,8 @@ def test_a_choice_between_two_columns_is_said(read, capsys):
         ([0.1, 0.9] * 50, (0.1, 0.9)),
         ([4, 5] * 50, (1, 5)),
         ([1] * 100, (0, 1)),
+        ([5] * 199 + [1], (1, 5)),
+        ([2, 3, 4, 5, 9], (1, 10)),
         ([3], (1, 5)),
         ([6, 8], (1, 10)),
         ([-1, 1], (-1, 1)),
@@ -292,3 +310,81 @@ def test_a_given_scale_is_kept_or_refuses_the_file(read):
         SeqrecError, match=r"from 0 to 9, outside the scale 0:5.*--rating-scale 0:10"
     ):
         read("u,i,0\nu,j,9\n", RatingScale(0, 5))
+
+
+def five_stars(count):
+    return "".join(f"u,{n},{1 + n % 5}\n" for n in range(count))
+
+
+@pytest.mark.parametrize(
+    ("row", "count"),
+    [("v,i,55", 200), ("v,i,-99", 5), ("v,i,9", 200), ("v,i,-1", 200), ("Export, May 4, 2020", 5)],
+)
+def test_a_stray_rating_is_refused_or_skipped_but_never_the_scale(read, capsys, row, count):
+    content, scale = f"{row}\n{five_stars(count)}", RatingScale(1, 5)
+    with pytest.raises(SeqrecError, match=r"on line 1 is far outside 1:5.*--rating-scale 1:5"):
+        read(content)
+    with pytest.raises(SeqrecError, match="outside the scale 1:5, as on line 1"):
+        read(content, scale)
+    ratings = read(content, scale, skip_strays=True)
+    assert (len(ratings.events), ratings.user_ids, ratings.scale) == (count, ["u"], scale)
+    assert f"skipped 1 of {count + 1} rows:\n  line 1: " in capsys.readouterr().err
+
+
+def test_only_a_few_ratings_are_skipped_as_strays(read):
+    with pytest.raises(SeqrecError, match="outside the scale 1:4"):
+        read(five_stars(20), RatingScale(1, 4), skip_strays=True)
+    assert (
+        len(read("u,i,0.1\nu,j,0.7\nu,k,9\n", RatingScale(0.1, 0.7), skip_strays=True).events) == 2
+    )
+
+
+def test_a_row_above_the_header_is_counted(read, capsys):
+    assert listed(read("Export\nv,i,4,1583316900\n" + CLEAN)) == EXPECTED
+    assert "skipped 1 of 5 rows:\n  line 2: it is above the header" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("cell", "date_format", "moment"),
+    [
+        ("2019", "%Y", "2019-01-01"),
+        ("201903", "%Y%m", "2019-03-01"),
+        ("01042020", "%d%m%Y", "2020-04-01"),
+        ("2019", "%s", "1970-01-01T00:33:39"),
+    ],
+)
+def test_a_format_settles_bare_digits(read, cell, date_format, moment):
+    events = read(f"u,i,4,{cell}\n", date_format=date_format).events
+    assert events["time"][0] == np.datetime64(moment, "ms").astype(int)
+
+
+def test_counters_are_an_order(read, capsys):
+    ratings = read("".join(f"u,{n},4,{n}\n" for n in (2019, 3, 43894, 1, 2)))
+    assert [row[1] for row in listed(ratings)] == ["1", "2", "3", "2019", "43894"]
+    assert "taken as an order" in capsys.readouterr().err
+
+
+def test_a_bad_cell_among_spreadsheet_days_is_one_bad_row(read, capsys):
+    times = read("u,h,4,-1\nu,i,4,43894\nu,j,4,43895\n").events["time"]
+    assert times.tolist() == [1583280000000, 1583366400000]
+    assert "line 1: the time '-1' is before 1970" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "user,item,rating,helpful\nu,4,2\nu,i,5,0\n",
+        "user,item,rating,time,helpful\nu,j,4,2\nu,i,5,1583316900,0\n",
+        "time,user,item,rating,helpful\n1583316900,u,4,2\n1583316900,u,i,5,0\n",
+    ],
+)
+def test_a_short_row_whose_cells_may_have_moved_is_bad(read, capsys, content):
+    assert read(content).item_ids == ["i"]
+    assert "too few cells" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["unrate", "forget_user", "view", "purchase"])
+def test_other_events_in_a_dump_of_the_topic_are_not_ratings(read, capsys, kind):
+    other = json.dumps(dict(zip(KEYS, ("v", "i", 4, 1583316900), strict=True), type=kind))
+    assert listed(read(JSON_LINES.replace("}", ', "type": "rating"}', 1) + other)) == EXPECTED
+    assert f"line 5: the type '{kind}' is not a rating" in capsys.readouterr().err
