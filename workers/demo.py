@@ -57,7 +57,7 @@ def run_demo(settings: Settings, file: Path | None, *, keep: bool) -> None:
 
 
 def _read(settings: Settings, file: Path) -> Material:
-    ratings = read_ratings(file, settings, settings.given_scale)
+    ratings = read_ratings(file, settings, settings.given_scale, skip_strays=True)
     items = catalog_entries(items_beside(file), settings)
     return Material(f"{len(ratings.events):,} ratings from {plain(file.name)}", ratings, items, 0)
 

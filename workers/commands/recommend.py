@@ -74,7 +74,7 @@ def _from_file(
     from streams.rendering import to_messages, to_records
     from workers.files import items_beside, read_items, read_ratings
 
-    ratings = read_ratings(file, settings, settings.given_scale)
+    ratings = read_ratings(file, settings, settings.given_scale, skip_strays=True)
     recommender = Recommender(settings.with_scale(ratings.scale))
     recommender.load(ratings.events)
     user = ratings.user_ids.index(user_id) if user_id in ratings.user_ids else -1
