@@ -50,7 +50,9 @@ def most_popular(index: Index, blocked: Flags, count: int) -> Longs:
     items, spans, catalog = trending.items, index.postings.spans, index.catalog
     for item in range(len(blocked)):
         if not blocked[item] and (spans[item]["length"] or catalog[item] == AVAILABLE):
-            keys[found] = max(items[item]["key"], key_of(float32(0), item))
+            # Below all that score come new items, and last those that nobody liked, by count.
+            least = 1e-30 * spans[item]["length"] if spans[item]["length"] else 1e-20
+            keys[found] = max(items[item]["key"], key_of(float32(least), item))
             found += 1
     return sort_descending(best(keys[:found], count))
 

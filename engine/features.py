@@ -13,6 +13,7 @@ from engine.compiled import kernel
 from engine.index import Index
 from engine.lanes import WIDTH, larger, load, rough_log2, spread, store
 from engine.postings import locate, posting_key, second_of
+from engine.prefetch import prefetch
 from engine.ranker import BLOCK
 from engine.taste import TOP, level_of
 from engine.trending import ALL_TIME
@@ -53,6 +54,10 @@ def describe(
 def _fill_traits(index: Index, items: Numbers, visit: int, now: int, features: Floats) -> None:
     popularities, postings, spans = index.trending.items, index.postings.rows, index.postings.spans
     after_visit, second = posting_key(visit + 1000, int64(0)), now // 1000
+    for item in items:
+        prefetch(popularities, item)
+        for back in (spans[item]["length"], np.int32(1), np.int32(16)):
+            prefetch(postings, spans[item]["start"] + spans[item]["length"] - back)
     for place, item in enumerate(items):
         popularity, count = popularities[item], int64(spans[item]["length"])
         for window in range(ALL_TIME + 1):

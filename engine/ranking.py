@@ -107,7 +107,7 @@ def rank(
             logits = score(ranking.ranker, features, context)
             count = _list_best(lists, row, index, items, features, logits)
         _fill_up(lists, row, count, popular, blocked)
-        if len(popular) >= n:
+        if len(history) and len(popular) >= n:
             _explore(lists, row, ranking, blocked, user * 2654435761 + len(history) * 1327217885)
     return lists
 

@@ -22,7 +22,7 @@ from engine.taste import Scale
 __all__ = ["REASONS", "Lists", "Recommender", "warm_up"]
 
 LONGEST_SEQUENCE = 10_000
-"""Outside exact mode, a user with more ratings is taken for a bot and informs no other's list."""
+"""Outside exact mode, a user with more ratings is taken for a bot: no neighbor and no voter."""
 
 _EXPLAINED_FROM, _EXPLAINED_BY = 16, 3
 _ONLY_USER, _NOBODY = np.array([0]), np.array([-1])

@@ -16,7 +16,7 @@ LIKING = np.clip(4 * _SHARES - 1, 0, 1).astype(np.float32)
 """By level, how much a rating counts for its item: nothing up to a quarter, fully from half."""
 
 AGREEMENT = np.select(
-    [_MINE < 0.25, (_MINE <= 0.3) & (_THEIRS > 0.5)], [0, 0], 1 - 0.3 * abs(_MINE - _THEIRS)
+    [_MINE < 0.25, (_MINE < 0.35) & (_THEIRS > 0.5)], [0, 0], 1 - 0.3 * abs(_MINE - _THEIRS)
 ).astype(np.float32)
 """By a user's level and another's for the same item, how far the other speaks for the user.
 

@@ -14,11 +14,11 @@ from engine.ratings import Events, Ratings
 from engine.replay import Replay
 from engine.seqdmf.device import choose_device
 
-FEWEST_RATINGS = 300
-FEWEST_NEW = 40
+FEWEST_RATINGS = 1000
+_FEWEST_SHARED = 100
+_FEWEST_HELD_OUT = 300  # on fewer, a useless model can tie with a good one
 _MOST_HELD_OUT = 3000
 _BACKFILLED = 1.25
-_NOISE = 1.645  # standard errors: a model that is just as good fails one round in twenty
 
 
 @dataclass(frozen=True)
@@ -35,26 +35,30 @@ def train(
     events, device = ratings.events, choose_device(training.device).type
     report = {"events": len(events), "device": device, "curve": [], "ndcg": None, "live_ndcg": None}
     seen = int(np.searchsorted(events["time"], live.trained_until, "right")) if live else 0
-    if shortfall := _shortfall(events, seen):
+    # Many ratings that are older than the live model's latest, and yet new to it:
+    backfilled = live is not None and seen > live.trained_on * _BACKFILLED
+    later = len(events) - seen
+    wanted = min(max(len(events) // 10, _FEWEST_HELD_OUT), _MOST_HELD_OUT)
+    held_out = min(wanted, later if backfilled else later * 3 // 4)
+    if shortfall := _shortfall(events, later, held_out):
         return Outcome(None, shortfall, report)
-    stop = len(events) - min(_MOST_HELD_OUT, len(events) // 10, (len(events) - seen) * 3 // 4)
-    # Start afresh if the live model knows under half of the data, or old ratings came in bulk.
-    warm = live is not None and stop / 2 <= seen <= live.trained_on * _BACKFILLED
+    stop = len(events) - held_out
+    warm = live is not None and not backfilled and seen >= stop / 2
     replay = Replay(ratings, ranking)
     fitted = fit_model(replay, stop, training, live if warm else None, seen)
     return judge(replay, fitted, live, report | {"warm_start": warm})
 
 
-def _shortfall(events: Events, seen: int) -> str | None:
+def _shortfall(events: Events, later: int, held_out: int) -> str | None:
     if len(events) < FEWEST_RATINGS:
         return f"Too little data: {len(events)} ratings, and training needs {FEWEST_RATINGS}."
     raters = np.bincount(events["item"])
-    if raters[raters > 1].sum() < FEWEST_RATINGS // 3:
+    if raters[raters > 1].sum() < _FEWEST_SHARED:
         return "No overlap: too few items have been rated by more than one user to learn from."
-    if len(events) - seen < FEWEST_NEW:
+    if held_out < _FEWEST_HELD_OUT:
         return (
-            f"Too little new data: {len(events) - seen} ratings are later than those that the "
-            f"live model learned from, and comparing a new one with it needs {FEWEST_NEW}."
+            f"Too little new data: {later} ratings are later than those that the "
+            f"live model learned from, and a new one needs {_FEWEST_HELD_OUT * 4 // 3}."
         )
     return None
 
@@ -73,10 +77,10 @@ def judge(replay: Replay, fitted: Fitted, live: Model | None, report: dict[str, 
         f"NDCG@10 {new.mean():.4f} against {old.mean():.4f} for the "
         f"{'live model' if live else 'starting weights'}, on {len(new):,} held-out ratings."
     )
-    if (old - new).mean() > _NOISE * (old - new).std() / math.sqrt(len(new)):
+    # No allowance for noise: it would let quality ratchet down. An unlucky model costs one round.
+    if new.mean() < old.mean():
         return Outcome(None, f"Rejected: {scores}", report)
-    verdict = "Accepted" if new.mean() >= old.mean() else "Accepted, level within noise"
-    return Outcome(fitted.model, f"{verdict}: {scores}", report)
+    return Outcome(fitted.model, f"Accepted: {scores}", report)
 
 
 def _gains(replay: Replay, models: list[Model | None]) -> list[Values]:

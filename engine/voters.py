@@ -8,6 +8,7 @@ from engine.compiled import kernel
 from engine.index import Index
 from engine.neighbors import extend_lcs, latest_raters
 from engine.postings import user_of
+from engine.prefetch import prefetch
 from engine.selection import key_of, number_in
 from engine.taste import AGREEMENT, level_of
 
@@ -47,6 +48,8 @@ def meet_raters(index: Index, history: Records, matches: Records, links: Records
         mine = level_of(scale, entry["rating"])
         raters = latest_raters(index, int64(entry["item"]), int64(RATERS))
         weight, last = float32(0.8**age * (len(raters) + 2) ** -0.3), uint64(len(raters) - 1)
+        for posting in raters:
+            prefetch(matches, user_of(posting["key"]))
         for later in range(uint64(len(raters))):
             posting = raters[last - later]
             agreement = AGREEMENT[mine, level_of(scale, posting["rating"])]

@@ -21,6 +21,7 @@ from engine.ballots import (
 from engine.compiled import Struct, kernel
 from engine.index import Index
 from engine.lanes import WIDTH, bits_in, load, ones_in, spread, store
+from engine.prefetch import prefetch
 from engine.selection import best, number_in, score_in
 from engine.taste import Scale, level_of
 from engine.voters import LINK, MATCH, MOST_LINKS, dismiss, meet_raters, weigh
@@ -76,6 +77,10 @@ def cast_votes(
     met = weigh(index, matches, meet_raters(index, history, matches, tally.links), user, neighbors)
     voters = best(met, int64(VOTERS))
     best(voters, int64(STRONG_VOTERS))
+    for key in voters:
+        anchor = spans[number_in(key)]["start"] + matches[number_in(key)]["anchor"]
+        for row in range(anchor - REACH, anchor + REACH + 1, 3):
+            prefetch(rows, row)
     for place, key in enumerate(voters):
         reach = STRONG_REACH if place < STRONG_VOTERS else REACH
         if score_in(key):
@@ -115,6 +120,7 @@ def _flow(tally: Tally, stretch: Records, scale: Scale, now: int) -> None:
     flow, time, count = spread(0), stretch[0]["time"], uint64(tally.voted_count)
     for place in range(len(stretch)):
         gap, time = stretch[place]["time"] - time, stretch[place]["time"]
+        prefetch(votes, stretch[place]["item"])
         step = load(BY_GAP, bits_in(gap >> 9))
         store(flows, place, flow * step)
         flow = flow * step + load(seeds, place)

@@ -145,3 +145,15 @@ def test_nothing_compiles_after_warm_up_whatever_types_callers_pass():
     recommender.history(np.int32(1))
     kernels = ranking.rank, sequences.merge, sequences.history, index.set_available
     assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1, 1]
+
+
+def test_trending_does_not_explore():
+    recommender = recommender_of(two_series(), exploration=1)
+    recommender.set_available([50], True)
+    assert 50 not in listed(recommender.trending(10))
+
+
+def test_when_nobody_likes_anything_new_items_come_first_and_then_the_most_rated():
+    recommender = recommender_of(in_turn([(0, 1), (2, 1), (1, 1)], [(2, 0), (1, 0)], [(2, 1)]))
+    recommender.set_available([3], True)
+    assert listed(recommender.trending(10)) == [3, 2, 1, 0]

@@ -66,7 +66,8 @@ def test_new_ratings_give_a_warm_started_model(shop, outcome):
 
 def test_old_ratings_that_come_in_bulk_start_training_afresh(shop, outcome):
     live = replace(outcome.model, trained_on=1000)
-    assert not train(shop, RANKING, TRAINING, live).report["warm_start"]
+    report = train(first(shop, outcome.model.trained_on + 300), RANKING, TRAINING, live).report
+    assert (report["warm_start"], report["held_out"]) == (False, 300)
 
 
 def test_a_worse_model_is_rejected_and_an_equal_one_is_not(shop, outcome):
@@ -87,13 +88,13 @@ def test_weights_that_are_not_finite_are_rejected(shop, outcome):
 
 
 def test_too_little_to_learn_from_gives_a_reason_and_no_model(shop, outcome):
-    apart = shop.events[:500].copy()
-    apart["item"] = np.arange(500)
+    apart = shop.events[:1500].copy()
+    apart["item"] = np.arange(1500)
     for ratings, live, reason in [
         (first(shop, 0), None, "Too little data"),
         (first(shop, 50), None, "Too little data"),
         (replace(shop, events=apart), None, "No overlap"),
-        (first(shop, outcome.model.trained_on + 5), outcome.model, "Too little new data"),
+        (first(shop, outcome.model.trained_on + 399), outcome.model, "Too little new data"),
     ]:
         refused = train(ratings, RANKING, TRAINING, live)
         assert refused.model is None
