@@ -1,6 +1,6 @@
 """SeqDMF's training against a plain PyTorch loop of the same model, to the same validation NDCG.
 
-    python -m benchmarks.training_speed [SET...] --data FOLDER [--device cuda]
+    python -m benchmarks.training_speed FOLDER [SET...] [--device cuda]
 
 Both learn from the same ratings, on one thread, and are scored on the tenth of the tuning data
 that follows. The neighbor term is off in both. Scoring and imports are not timed.
@@ -8,6 +8,7 @@ that follows. The neighbor term is off in both. Scoring and imports are not time
 
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ import typer
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, embedding_bag
 
-from benchmarks.peers.data_sets import FILES, DataFolder, Names, load
+from benchmarks.peers.data_sets import Names, load
 from engine import metrics, protocol
 from engine.config import TrainingConfig
 from engine.errors import SeqrecError
@@ -34,6 +35,8 @@ CONFIG = SeqDMFConfig(neighbor_weight=0)
 LEVEL = 0.97
 """The goal, as a share of the plain loop's best NDCG, whose last gains are slow."""
 
+_SETS = ("ml-100k", "ml-1m-half")  # on the larger catalogs the plain loop takes many minutes
+_TARGETS = {"cpu": 3, "cuda": 10}
 _EPOCHS, _PATIENCE, _BATCH, _ASKED = 12, 2, 512, 8000
 
 
@@ -139,14 +142,14 @@ def race(task: Task, device: torch.device, rate: float) -> str:
     ours = next(
         (point for point in timed(task, our_fits(task, device), device) if point.ndcg >= goal), None
     )
-    row = f"{goal:.4f} | {theirs.seconds:.1f} s"
+    beside = f"NDCG@10 {goal:.4f}, which takes the plain loop {theirs.seconds:.1f} s"
     if ours is None:
-        return f"{row} | not reached |"
-    return f"{row} | {ours.seconds:.1f} s | {theirs.seconds / ours.seconds:.1f}x"
+        return f"did not reach {beside}"
+    return f"{theirs.seconds / ours.seconds:.1f}x: {ours.seconds:.1f} s to {beside}"
 
 
 def main(
-    data: DataFolder,
+    data: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Holds the sets.")],
     names: Names = None,
     device: Literal["cpu", "cuda"] = "cpu",
     rate: Annotated[float, typer.Option(help="The plain loop's learning rate.")] = 0.01,
@@ -157,10 +160,11 @@ def main(
         raise typer.BadParameter(str(error), param_hint="--device") from error
     torch.set_num_threads(1)
     torch.optim.AdamW([torch.zeros(1, device=chosen)])  # the first one imports for seconds
-    print("| set | NDCG@10 to reach | plain loop | seqrec | speed-up |\n|---|---|---|---|---|")
-    for name in names or FILES:
+    for name in names or _SETS:
         task = Task(protocol.tuning_data(load(data, name)))
-        print(f"| {name} | {race(task, chosen, rate)} |", flush=True)
+        print(
+            f"| Training on {name} | {race(task, chosen, rate)} | {_TARGETS[device]}x |", flush=True
+        )
 
 
 if __name__ == "__main__":

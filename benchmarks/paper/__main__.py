@@ -37,7 +37,12 @@ def main(
     models = {title: result["figures"] for title, result in results.items()}
     print("| model |", " | ".join(_COLUMNS.values()), "|\n|---|" + "---|" * len(_COLUMNS))
     for title, figures in models.items():
-        cells = (f"{Estimate(*figures[name]):.3f}" if name in figures else "" for name in _COLUMNS)
+        cells = (
+            f"{Estimate(*figures[name]):.{4 if 'catalog' in name else 3}f}"
+            if name in figures
+            else ""
+            for name in _COLUMNS
+        )
         print(f"| {title} |", " | ".join(cells), "|")
     for title, result in results.items():
         print(f"{title}: {result['settings']}")

@@ -29,9 +29,9 @@ def rating_form(split: Split, **settings: object) -> Predictor:
 
 
 def ranking_form(split: Split) -> Predictor:
-    """The service's model, with its defaults."""
+    """The service's model, left to stop early by itself."""
     train, (low, high) = split.train, split.scale
-    neighbors, training = neighbors_in(split, delta=1), TrainingConfig(device="cpu")
+    neighbors, training = neighbors_in(split, delta=1), TrainingConfig(device="cpu", max_epochs=12)
     tower = fit(train, split.scale, split.items, neighbors, training).tower
     scratch, users = np.empty(scratch_size(tower), np.float32), train["user"].copy()
 

@@ -9,7 +9,7 @@ from benchmarks.paper.scoring import LENGTHS, Figures
 _PANELS = {
     "sampled hr": "HR@n, among 100 items",
     "sampled ndcg": "NDCG@n, among 100 items",
-    "mae": "MAE of a user's n highest predictions",
+    "mae": "MAE, each user's top n",
     "catalog hr": "HR@n, whole catalog",
     "catalog ndcg": "NDCG@n, whole catalog",
 }
@@ -37,7 +37,7 @@ def plot_comparison(models: dict[str, Figures], path: Path) -> None:
 def plot_sweeps(sweeps: dict[str, dict[float, Figures]], path: Path) -> None:
     """The band is the range that three seeds span at the chosen settings."""
     figure = Figure((11, 4.2), layout="constrained")
-    names = ["hidden layers", "output width", "epochs", "δ", "λ"]
+    names = ["layers", "output width", "epochs", "δ", "λ"]
     rows = figure.subplots(len(_SWEPT), len(names), sharex="col", sharey="row")
     for row, (measure, heading) in zip(rows, _SWEPT.items(), strict=True):
         seeds = [figures[measure][0] for figures in sweeps["seed"].values()]
@@ -48,6 +48,7 @@ def plot_sweeps(sweeps: dict[str, dict[float, Figures]], path: Path) -> None:
             axes.axhspan(min(seeds), max(seeds), color="0.85")
             axes.plot(labels, [figures[measure][0] for figures in points.values()], ".-")
             axes.grid(alpha=0.3)
+    rows[-1, 0].set_ylim(0.82, 0.96)  # one layer and one epoch lie far above
     for axes, name in zip(rows[-1], names, strict=True):
         axes.set_xlabel(name)
     figure.savefig(path, dpi=90)

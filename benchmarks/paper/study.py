@@ -18,9 +18,7 @@ Fitter = Callable[..., Predictor]
 PAPER, DMF = "SeqDMF, paper", "DMF (λ = 0)"
 SWEPT_EPOCHS = 30
 SWEEPS: dict[str, dict[float, Settings]] = {
-    "hidden layers": {
-        depth: {"layers": [32 * 2**level for level in range(depth, -1, -1)]} for depth in range(4)
-    },
+    "layers": {depth: {"layers": [256, 128, 64, 32][-depth:]} for depth in (1, 2, 3, 4)},
     "output width": {width: {"layers": [4 * width, 2 * width, width]} for width in (8, 16, 32, 64)},
     "δ": {delta: {"delta": delta} for delta in (0, 1, 2, 4)},
     "λ": {weight: {"neighbor_weight": weight} for weight in (0, 0.01, 0.1, 1, 10)},
@@ -48,7 +46,7 @@ class Study:
             "table_rate": [0.002],
             "neighbor_weight": [0.01],
         }
-        clusters = [{"n_cltr_u": count, "n_cltr_i": count} for count in (1, 3, 6)]
+        clusters = [{"n_cltr_u": count, "n_cltr_i": count} for count in (1, 3)]
         pmf = grid(learning_rate=[0.002], max_iter=[10, 25], lambda_reg=[0.001, 0.01])
         contenders: dict[str, tuple[Fitter, list[Settings], str]] = {
             PAPER: (models.rating_form, [self._paper], "mae"),
@@ -60,7 +58,7 @@ class Study:
             ),
             "SeqDMF, ours, absolute error": (
                 models.rating_form,
-                grid(**masked, epochs=[8], error=["absolute"]),
+                grid(**masked, epochs=[6], error=["absolute"]),
                 "mae",
             ),
             "SeqDMF, ours, ranking": (models.ranking_form, [{}], ""),

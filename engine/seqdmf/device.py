@@ -27,7 +27,8 @@ def choose_device(name: Literal["auto", "cpu", "cuda"]) -> torch.device:
 def fast_math(threads: int) -> Iterator[None]:
     """Use at most `threads`, and let float32 products round where the hardware gains by it.
 
-    On a CPU this also moves them to oneDNN, which is twice as fast as MKL on AMD.
+    On a CPU this also moves them to oneDNN, which is twice as fast as MKL on AMD. It keeps a
+    kernel for each shape that it meets, so it is for loops whose shapes repeat.
     """
     cpu, cuda = torch.backends.mkldnn.matmul, torch.backends.cuda.matmul  # type: ignore[attr-defined]
     before = cpu.fp32_precision, cuda.fp32_precision, torch.get_num_threads()

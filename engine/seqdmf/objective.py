@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from engine.seqdmf.anchors import NeighborShares
 from engine.seqdmf.config import SeqDMFConfig
@@ -20,7 +21,7 @@ from engine.seqdmf.tower import DISLIKED, WINDOW
 
 DISLIKED_WEIGHT = 0.5
 _HIDDEN_LOGIT = -1e4
-_USERS_AT_ONCE = 2048
+_USERS_AT_ONCE = 1024
 
 
 class Batch(NamedTuple):
@@ -122,7 +123,9 @@ class Objective:
             return
         users = _distinct(self.timeline.users[starts[:, None] + self._places[LOOKBACK:]])
         vectors = torch.zeros_like(self._anchors)
-        for part in torch.split(_distinct(self._neighbors.users[users]), _USERS_AT_ONCE):
+        needed = _distinct(self._neighbors.users[users])
+        # Parts are padded to one shape, for the sake of `fast_math`.
+        for part in pad(needed, (0, -len(needed) % _USERS_AT_ONCE)).view(-1, _USERS_AT_ONCE):
             vectors[part] = self.latest_vectors(part)
         self._anchors[users] = self._neighbors.anchors(users, vectors)
 

@@ -19,7 +19,6 @@ from engine.ratings import Events
 from engine.scale import RatingScale
 from engine.seqdmf.anchors import Neighbors, NeighborShares
 from engine.seqdmf.config import RatingFormConfig
-from engine.seqdmf.device import fast_math
 from engine.seqdmf.matrix import Matrix
 from engine.seqdmf.rating_towers import MaskedTower, PaperTower
 from engine.seqdmf.tower import Floats
@@ -75,18 +74,16 @@ class RatingModel:
         ]
         optimizer = torch.optim.Adam(groups, config.rate, fused=True)
         for epoch in range(config.epochs):
-            with fast_math(threads=1):
-                order = torch.randperm(len(self._ratings), generator=self._random)
-                for batch in order.tensor_split(steps):
-                    optimizer.zero_grad()
-                    self.loss(batch).backward()  # type: ignore[no-untyped-call]
-                    optimizer.step()
-                factors = self.factors()
+            order = torch.randperm(len(self._ratings), generator=self._random)
+            for batch in order.tensor_split(steps):
+                optimizer.zero_grad()
+                self.loss(batch).backward()  # type: ignore[no-untyped-call]
+                optimizer.step()
             if config.form == "masked":
                 left = config.epochs - epoch
                 for group in optimizer.param_groups:
                     group["lr"] *= (left - 1) / left
-            yield factors
+            yield self.factors()
 
     def loss(self, batch: Tensor) -> Tensor:
         """An estimate of the loss per rating, from the ratings numbered in `batch`."""
