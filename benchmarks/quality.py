@@ -18,8 +18,8 @@ import engine
 from benchmarks.peers.cache import DEFAULT_CACHE, cache_path
 from benchmarks.peers.data_sets import FILES, CacheFolder, DataFolder, Names, load
 from benchmarks.peers.grids import ALS, EASE, PEERS, SASREC, TRENDING
-from benchmarks.peers.lists import SAMPLE, peer_lists
-from benchmarks.peers.questions import LIST_LENGTH, Lists
+from benchmarks.peers.lists import SAMPLE, final_questions, peer_lists
+from benchmarks.peers.questions import LIST_LENGTH, Lists, Positions
 from engine import metrics, protocol
 from engine.config import RankingConfig, TrainingConfig
 from engine.metrics import Estimate
@@ -79,10 +79,7 @@ def seqrec_lists(ratings: Ratings, cache: Path) -> Lists:
     return lists
 
 
-def compare(name: str, ratings: Ratings, lists: dict[str, Lists]) -> Comparison:
-    asked = np.concatenate(
-        [period.asked for period in protocol.periods(len(ratings.events), SAMPLE)]
-    )
+def compare(name: str, ratings: Ratings, asked: Positions, lists: dict[str, Lists]) -> Comparison:
     events = ratings.events[asked]
     return Comparison(
         name,
@@ -173,7 +170,7 @@ def main(
         lists = {peer.title: peer_lists(name, ratings, peer, cache) for peer in PEERS.values()}
         if not peers_only:
             lists = {OURS: seqrec_lists(ratings, cache)} | lists
-        comparisons.append(compare(name, ratings, lists))
+        comparisons.append(compare(name, ratings, final_questions(ratings, cache).asked, lists))
     tables = list(figure_tables(comparisons))
     if not peers_only:
         tables = [target_table(comparisons), *tables, lead_table(comparisons)]

@@ -23,19 +23,22 @@ def tune(
     cache: CacheFolder = DEFAULT_CACHE,
 ) -> None:
     """Go on with each peer's search until it converges or its budget is spent."""
-    print("| set | peer | trials | CPU s | tuning NDCG@10 | chosen |\n" + "| --- " * 6 + "|")
+    print("| set | peer | trials | CPU s | NDCG@10 (tuning periods) | chosen |")
+    print("| --- " * 6 + "|")
     for name in names or FILES:
         ratings = load(data, name)
         for chosen in peer or PEERS:
-            Search(name, ratings, PEERS[chosen], cache).run(cpu_seconds)
-            print(_row(name, PEERS[chosen]), flush=True)
+            search = Search(name, ratings, PEERS[chosen], cache)
+            search.run(cpu_seconds)
+            print(_row(name, search.peer, len(search.questions.periods)), flush=True)
 
 
-def _row(name: str, peer: Peer) -> str:
+def _row(name: str, peer: Peer, periods: int) -> str:
     done, best = trials(name, peer), best_trial(name, peer)
     seconds = sum(trial.cpu_seconds for trial in done)
     setting = ", ".join(f"{key} {value:g}" for key, value in best.setting.items())
-    return f"| {name} | {peer.title} | {len(done)} | {seconds:.0f} | {best.ndcg:.3f} | {setting} |"
+    score = f"{best.ndcg:.3f} ({'last' if periods == 1 else 'all'})"
+    return f"| {name} | {peer.title} | {len(done)} | {seconds:.0f} | {score} | {setting} |"
 
 
 if __name__ == "__main__":

@@ -5,8 +5,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import Progress, TimeElapsedColumn
 
 from engine.errors import SeqrecError
 from workers.settings import Settings
@@ -58,8 +56,11 @@ def _check_report_path(report: Path, file: Path) -> None:
 def _measure(settings: Settings, file: Path, sample: int) -> "Summary":
     from workers.files import read_ratings
 
-    ratings = read_ratings(file, settings, settings.given_scale)
+    ratings = read_ratings(file, settings, settings.given_scale, skip_strays=True)
     settings = settings.with_scale(ratings.scale)
+
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
 
     from engine import evaluation
     from workers.evaluation.summary import summarize
