@@ -12,7 +12,7 @@ from workers.settings import Settings
 if TYPE_CHECKING:
     from workers.evaluation.summary import Summary
 
-MRR_DEPTH = 100
+MRR_DEPTH = 100  # also the most that --top-n allows
 
 
 def evaluate(
@@ -74,7 +74,7 @@ def _measure(settings: Settings, file: Path, sample: int) -> "Summary":
             settings,
             settings,
             sample,
-            depth=max(MRR_DEPTH, settings.top_n),
+            depth=MRR_DEPTH,
             progress=lambda share: bar.update(task, completed=share),
         )
     return summarize(ratings, result, settings.top_n)
