@@ -28,7 +28,7 @@ from engine.seqdmf.network import Network
 from engine.seqdmf.objective import DISLIKED_WEIGHT
 from engine.seqdmf.popularity import Popularity
 from engine.seqdmf.timeline import LOOKBACK
-from engine.seqdmf.tower import DISLIKED, WINDOW, Tower, embed_user, scratch_size
+from engine.seqdmf.tower import DISLIKED, WINDOW, Tower, embed_user, item_logits, scratch_size
 from engine.seqdmf.training import Neighbors, fit
 
 CONFIG = SeqDMFConfig(neighbor_weight=0)
@@ -60,12 +60,10 @@ class Task:
     def ndcg(self, tower: Tower) -> float:
         asked = np.random.default_rng(0).permutation(np.arange(self.stop, len(self.items)))[:_ASKED]
         scratch, ranks = np.empty(scratch_size(tower), np.float32), []
+        logits = np.empty_like(tower.item_bias)
         for first, place in zip(self.firsts[asked], self.places[asked], strict=True):
             rated = self.items[first:place]
-            logits = tower.item_vectors @ embed_user(
-                tower, rated, self.shares[first:place], scratch
-            )
-            logits += tower.item_bias
+            item_logits(tower, embed_user(tower, rated, self.shares[first:place], scratch), logits)
             logits[rated] = -np.inf
             ranks.append(np.count_nonzero(logits >= logits[self.items[place]]))
         return float(metrics.ndcg(np.array(ranks), 10).mean())

@@ -12,7 +12,7 @@ from benchmarks.paper.split import Split
 from engine.config import TrainingConfig
 from engine.seqdmf.config import RatingFormConfig
 from engine.seqdmf.rating import RatingModel
-from engine.seqdmf.tower import embed_user, scratch_size
+from engine.seqdmf.tower import embed_user, item_logits, scratch_size
 from engine.seqdmf.training import fit
 
 _PAIRS_AT_ONCE = 10_000
@@ -40,7 +40,9 @@ def ranking_form(split: Split) -> Predictor:
         vector = embed_user(
             tower, own["item"].copy(), (own["rating"] - low) / (high - low), scratch
         )
-        return tower.item_vectors @ vector + tower.item_bias
+        logits = np.empty_like(tower.item_bias)
+        item_logits(tower, vector, logits)
+        return logits
 
     return Predictor(scores)
 
