@@ -33,7 +33,9 @@ EVENT = np.dtype(
 Events: TypeAlias = NDArray[np.void]
 
 
-def rating_events(users: ArrayLike, items: ArrayLike, ratings: ArrayLike, times: ArrayLike) -> Events:
+def rating_events(
+    users: ArrayLike, items: ArrayLike, ratings: ArrayLike, times: ArrayLike
+) -> Events:
     """Plain ratings, from one column each."""
     events = np.zeros(np.size(items), EVENT)
     events["user"], events["item"] = users, items

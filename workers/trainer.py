@@ -20,8 +20,9 @@ from streams.store.models import LOCK_SECONDS
 from streams.store.sequences import FeedBrokenError
 from workers.settings import Settings
 
-# A new service should not wait a whole period for its first model.
-WITHOUT_MODEL_SECONDS = 30
+# A new service, or one that has just been sent its history, should not wait a whole period.
+GROWTH = 1.5
+SOON_SECONDS = 30
 
 RUNS = Counter("seqrec_training_runs", "Training runs.", ["outcome"])
 DURATION = Gauge("seqrec_training_seconds", "How long the last run took.")
@@ -46,7 +47,7 @@ class Trainer:
                 self.ready = not isinstance(error, RedisError)
                 RUNS.labels("failed").inc()
                 log.warning("no training run", cause=str(error))
-                time.sleep(min(self._settings.train_every, WITHOUT_MODEL_SECONDS))
+                time.sleep(min(self._settings.train_every, SOON_SECONDS))
             time.sleep(1)
 
     def train_once(self) -> str:
@@ -68,8 +69,8 @@ class Trainer:
         counts, period = self._store.activity.counts(), self._settings.train_every
         if counts.held or counts.events == counts.trained_events:
             return False
-        if self._store.models.live() is None:
-            period = min(period, WITHOUT_MODEL_SECONDS)
+        if counts.events > GROWTH * counts.trained_events:
+            period = min(period, SOON_SECONDS)
         return now_ms() - counts.trained_at >= period * 1000
 
     def _train(self, lock: Lock, events: int) -> str:

@@ -99,6 +99,22 @@ def test_a_corrupt_model_leaves_the_one_in_use(trained, damage):
     assert trained.lists()[damage]["model_version"] == 1
 
 
+def test_a_run_comes_early_only_when_the_events_have_grown_by_half(service):
+    redis, trainer = (
+        Redis.from_url(service.settings.redis.get_secret_value()),
+        Trainer(service.settings, service.store),
+    )
+    for events, seconds, expected in [
+        (140, 60, False),
+        (160, 60, True),
+        (160, 5, False),
+        (101, 700, True),
+    ]:
+        noted = {"events": events, "trained_events": 100, "trained_at": now_ms() - 1000 * seconds}
+        redis.hset(f"{service.settings.key_prefix}:meta", mapping=noted)
+        assert trainer.is_time() == expected
+
+
 def test_one_trainer_at_a_time(service):
     lock = service.store.models.lock()
     lock.timeout = 100
@@ -113,7 +129,7 @@ def test_too_little_data_gives_a_message_and_no_model(service):
     service.settle()
     said = Trainer(service.settings, service.store).train_once()
     assert said.startswith("Nothing was trained.")
-    assert "300" in said
+    assert "1,000" in said
     assert json.loads(service.run("models", "list", "--json").stdout) == []
 
 
