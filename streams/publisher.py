@@ -73,9 +73,10 @@ class Publisher:
         if 0 in shards and started > self._trending_at + TRENDING_SECONDS:
             self._offer_trending()
         sweeping = self._refresher.step(shards)
-        if started - self._reader.backlog_at < 0.2:
-            time.sleep(min(REST_UNDER_BACKLOG * (time.monotonic() - started), 1))
-        elif not due and not sweeping:
+        rest_until = started + min((1 + REST_UNDER_BACKLOG) * (time.monotonic() - started), 1)
+        while self._reader.behind and time.monotonic() < rest_until:
+            time.sleep(0.01)
+        if not due and not sweeping:
             self._store.sequences.wait(self._replica.place, 0.1)
 
     def _publish(self, due: list[Due]) -> None:

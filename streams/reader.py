@@ -64,7 +64,7 @@ class Reader:
         self._detour = False
         self.partitions: list[int] = []
         self.shards: list[int] = []
-        self.backlog_at = 0.0
+        self._full_batch_at = 0.0
         # A rebalance may wait out a session twice: once for a member, once for the round.
         self._patience = STALL_SECONDS + 2 * config.session_timeout
         self._asked_at = self._kafka_down_at = time.monotonic()
@@ -72,6 +72,11 @@ class Reader:
     @property
     def reading(self) -> bool:
         return self._assignment is not None and time.monotonic() - self._asked_at < 5
+
+    @property
+    def behind(self) -> bool:
+        """Whether records are arriving in full batches, as from a backlog."""
+        return time.monotonic() - self._full_batch_at < 0.1
 
     def check_progress(self) -> None:
         """Faust can lose its fetcher and live on. Exiting lets a supervisor start afresh."""
@@ -138,7 +143,7 @@ class Reader:
         else:
             fetched = await self._consumer.getmany(*inputs, timeout_ms=250, max_records=MAX_BATCH)
         if sum(map(len, fetched.values())) >= MAX_BATCH:
-            self.backlog_at = time.monotonic()
+            self._full_batch_at = time.monotonic()
         batches = {topic: Batch(topic) for topic in self._inputs}
         for partition in inputs:
             await self._add(batches[partition.topic], partition, fetched.get(partition, []))

@@ -26,7 +26,7 @@ class ChildError(SeqrecError):
 class Child:
     """A program that can be started, stopped and started again.
 
-    It has a session of its own, so Ctrl-C reaches only the parent, which chooses the order
+    It has a process group of its own, so Ctrl-C reaches only the parent, which chooses the order
     of the shutdown. `env` is added to the parent's environment.
     """
 
@@ -146,7 +146,8 @@ class Child:
                 stderr=log,
                 env={**os.environ, **self.env},
                 cwd=self.cwd,
-                start_new_session=True,
+                # Not a session of its own, across which Linux would ignore the trainer's `nice`.
+                process_group=0,
             )
 
     def _rotate_log(self) -> None:
