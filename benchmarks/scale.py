@@ -1,5 +1,6 @@
 """The simulated shop at 2M and at 20M ratings, through Kafka and Redis."""
 
+import os
 import sys
 import time
 
@@ -45,34 +46,28 @@ def measure(count: int) -> list[float]:
         report(f"The worker that took in {name}", f"{memory / 1e9:.2f} GB", "1.5 GB")
         stack.stop()
 
-        started = time.monotonic()
+        before = sum(os.times()[2:4])
         stack.child("train", "--once").run()
-        training = time.monotonic() - started
-        report(
-            f"Training at {name}, on CPU",
-            f"{training:.0f} s, {stack.store.models.versions()[-1].state}",
-        )
+        training, state = sum(os.times()[2:4]) - before, stack.store.models.versions()[-1].state
+        report(f"Training at {name}", f"{training:.0f} CPU seconds; the model is {state}")
 
         started = time.monotonic()
         stack.start("stream")
-        start_up = time.monotonic() - started
-        memory = stack.store.activity.workers()[0].memory_bytes
-        report(
-            f"A new worker at {name}",
-            f"serves in {start_up:.0f} s, {memory / 1e9:.2f} GB",
-            "30 s, 1.5 GB",
-        )
+        seconds, worker = time.monotonic() - started, stack.store.activity.workers()[0]
+        figure = f"serves in {seconds:.0f} s ({worker.cpu_seconds:.0f} of CPU)"
+        figure += f", {worker.memory_bytes / 1e9:.2f} GB"
+        report(f"A new worker at {name}", figure, "30 s, 1.5 GB")
         stack.stop()
         a_list = seconds_a_list(stack, ratings)
         report(f"A list at {name}", f"{a_list * 1e6:.0f} µs")
-    return [a_list, training, start_up]
+    return [a_list, training, worker.cpu_seconds]
 
 
 def main(small: int) -> None:
     before = measure(small)
     ratios = np.divide(measure(10 * small), before)
     figure = "a list {:.1f}x, training {:.1f}x, start-up {:.1f}x".format(*ratios)
-    report("Ten times the size costs", figure, "2x, 12x, 12x")
+    report("CPU time at ten times the size", figure, "2x, 12x, 12x")
 
 
 if __name__ == "__main__":

@@ -114,6 +114,7 @@ class Stack:
         with ExitStack() as stopping:
             for child in self._started:
                 stopping.callback(child.stop)
+            self._started.clear()
 
 
 @contextmanager
