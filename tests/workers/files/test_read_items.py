@@ -26,7 +26,7 @@ SAME = {
     "CSV": CSV.encode(),
     "CSV with a BOM": CSV.encode("utf-8-sig"),
     "CSV in UTF-16": CSV.encode("utf-16"),
-    "CSV in gzip": gzip.compress(CSV.encode()),
+    "CSV in gzip": gzip.compress(CSV.encode(), mtime=0),
     "other order": "Category;Name;SKU\nComedy, Drama;Café Été, The;007\n;Dunes;7\n".encode(),
     "lists": "id\tname\ttags\n007\tCafé Été, The\t['Comedy', 'Drama']\n7\tDunes\t[]".encode(),
     "JSON Lines": (

@@ -91,7 +91,7 @@ SAME = {
     "last cell left off": "user,item,rating,time,helpful\n" + lines("{u},{i},{r},{t}"),
     "unrelated type": "type," + HEADER + lines("purchase,{u},{i},{r},{t}"),
     "unused column not UTF-8": CLEAN.encode().replace(b"\n", b",caf\xe9\n"),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "JSON Lines": JSON_LINES,
     "JSON Lines in gzip": gzip.compress(("\ufeff\n" + JSON_LINES).encode()),
 }
@@ -200,8 +200,8 @@ def test_flags_say_what_the_file_does_not(read, content, flags):
         ("Dear reader\n", {}, "do not have 3 columns"),
         (" \n", {}, "empty"),
         (HEADER, {}, "no rows"),
-        (gzip.compress(CLEAN.encode())[:-12], {}, "cannot be read"),
-        (gzip.compress(b"")[:10] + b"\xff" * 30, {}, "cannot be read"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], {}, "cannot be read"),
+        (gzip.compress(b"", mtime=0)[:10] + b"\xff" * 30, {}, "cannot be read"),
         (b"PAR1 and no more", {}, "cannot be read"),
     ],
 )
