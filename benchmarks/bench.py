@@ -15,14 +15,6 @@ from workers.local.stack import Stack
 from workers.sending import Sender
 from workers.settings import Settings
 
-FILES = {
-    "ml-100k": "ml-100k/u.data",
-    "ml-1m-half": "ml-1m-half/ratings.dat.gz",
-    "movietweetings": "movietweetings/ratings.dat",
-    "amazon-toys": "amazon-toys/rating.txt",
-    "epinions": "epinions/ratings_data.txt",
-}
-
 
 class Bench:
     def __init__(self, servers: Servers, folder: Path) -> None:

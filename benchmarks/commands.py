@@ -7,7 +7,8 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.bench import FILES, report
+from benchmarks import data_sets
+from benchmarks.bench import report
 from workers.local.ports import free_port
 
 SEQREC = Path(sys.executable).with_name("seqrec")
@@ -45,7 +46,7 @@ def against_a_service(file: Path) -> None:
 
 
 def main(data: Path) -> None:
-    small, large = data / FILES["ml-100k"], data / FILES["epinions"]
+    small, large = data_sets.path_of(data, "ml-100k"), data_sets.path_of(data, "epinions")
     report("`--help`", timed("--help", repeats=5), "0.3 s")
     for file in small, large:
         report(

@@ -15,13 +15,13 @@ from rtrec.models import SLIM
 from scipy.sparse import csr_matrix
 from threadpoolctl import threadpool_limits
 
-from benchmarks.bench import FILES, report
+from benchmarks import data_sets
+from benchmarks.bench import report
 from engine.config import RankingConfig, TrainingConfig
 from engine.neighbors import LCS, WINDOW, Search
 from engine.ratings import Events, Ratings
 from engine.recommender import Recommender, warm_up
 from engine.training import train
-from workers.files import read_ratings
 
 NEIGHBORS = 50
 QUERIES = 300
@@ -135,11 +135,11 @@ def fresh_lists(name: str, ratings: Ratings) -> float:
 
 def main(data: Path) -> None:
     warm_up()
-    sets = {name: read_ratings(data / file) for name, file in FILES.items()}
+    sets = {name: data_sets.load(data, name) for name in [*data_sets.FILES, "epinions"]}
     with threadpool_limits(1):
         for name, ratings in sets.items():
             neighbors(name, ratings)
-        ratios = [fresh_lists(name, one) for name, one in sets.items() if name != "epinions"]
+        ratios = [fresh_lists(name, sets[name]) for name in data_sets.FILES]
     report("Geometric mean against implicit", f"{geometric_mean(ratios):.2f}x", "2x")
 
 

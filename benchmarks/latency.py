@@ -15,12 +15,12 @@ import msgspec
 import numpy as np
 from confluent_kafka import Producer
 
-from benchmarks.bench import FILES, Bench, bench, report, send, settle
+from benchmarks import data_sets
+from benchmarks.bench import Bench, bench, report, send, settle
 from engine.ratings import Ratings
 from streams.following import Follower
 from streams.kafka import librdkafka_settings
 from streams.messages import Pick, Rating
-from workers.files import read_ratings
 from workers.local.stack import Stack
 
 RATES = (100, 500, 1000, 2000)
@@ -128,7 +128,7 @@ def plot(series: dict[str, dict[int, tuple[float, float]]]) -> None:
 
 
 def main(data: Path) -> None:
-    ratings = read_ratings(data / FILES["ml-1m-half"])
+    ratings = data_sets.load(data, "ml-1m-half")
     with bench() as on:
         bare = floor(on, ratings)
         with on.deployment(ratings) as stack:

@@ -15,8 +15,8 @@ import typer
 from numpy.typing import NDArray
 
 import engine
+from benchmarks.data_sets import FILES, CacheFolder, DataFolder, Names, load
 from benchmarks.peers.cache import DEFAULT_CACHE, cache_path
-from benchmarks.peers.data_sets import FILES, CacheFolder, DataFolder, Names, load
 from benchmarks.peers.grids import ALS, EASE, PEERS, SASREC, TRENDING
 from benchmarks.peers.lists import SAMPLE, final_questions, peer_lists
 from benchmarks.peers.questions import LIST_LENGTH, Lists, Positions

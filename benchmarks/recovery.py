@@ -9,11 +9,11 @@ from threading import Event, Thread
 
 import numpy as np
 
-from benchmarks.bench import FILES, Bench, bench, report, send, settle
+from benchmarks import data_sets
+from benchmarks.bench import Bench, bench, report, send, settle
 from benchmarks.latency import Load, describe
 from engine.ratings import Ratings, rating_events
 from streams.clock import now_ms
-from workers.files import read_ratings
 from workers.local.stack import Stack
 from workers.sending import Sender
 
@@ -79,7 +79,7 @@ def _rate_again(stack: Stack, outlier: Ratings, done: Event) -> None:
 
 
 def main(data: Path) -> None:
-    ratings = read_ratings(data / FILES["ml-1m-half"])
+    ratings = data_sets.load(data, "ml-1m-half")
     with bench() as on:
         recovery(on, ratings)
         outliers(on, ratings)

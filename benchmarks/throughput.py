@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.bench import FILES, Bench, bench, report, send, settle
+from benchmarks import data_sets
+from benchmarks.bench import Bench, bench, report, send, settle
 from engine.ratings import Ratings
 from engine.recommender import Recommender, warm_up
 from engine.simulation import simulate_shop
 from streams.clock import now_ms
-from workers.files import read_ratings
 from workers.local.stack import Stack
 
 STOCK_EVENTS = 100_000
@@ -112,10 +112,10 @@ def main(data: Path) -> None:
     warm_up()
     shop = simulate_shop(1_000_000).ratings
     with bench() as on:
-        backlog(on, "ml-1m-half", read_ratings(data / FILES["ml-1m-half"]))
+        backlog(on, "ml-1m-half", data_sets.load(data, "ml-1m-half"))
         backlog(on, "simulated shop of 1M", shop)
         for name in ("movietweetings", "amazon-toys"):
-            lists(on, name, read_ratings(data / FILES[name]))
+            lists(on, name, data_sets.load(data, name))
         scale_out(on, shop)
 
 

@@ -17,7 +17,7 @@ import typer
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, embedding_bag
 
-from benchmarks.peers.data_sets import Names, load
+from benchmarks.data_sets import Names, load
 from engine import metrics, protocol
 from engine.config import TrainingConfig
 from engine.errors import SeqrecError

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.data_sets import DataFolder, path_of
 from benchmarks.paper.plots import plot_comparison, plot_sweeps
 from benchmarks.paper.split import Split
 from benchmarks.paper.study import Study
-from benchmarks.peers.data_sets import DataFolder
 from engine.errors import SeqrecError
 from engine.metrics import Estimate
 
@@ -28,7 +28,7 @@ def main(
 ) -> None:
     """Reproduce the SeqDMF paper on Epinions. Results that OUT already holds are not run again."""
     try:
-        split = Split.of(data / "epinions" / "ratings_data.txt")
+        split = Split.of(path_of(data, "epinions"))
     except SeqrecError as error:
         raise typer.BadParameter(str(error), param_hint="--data") from error
     out.mkdir(parents=True, exist_ok=True)

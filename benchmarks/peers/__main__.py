@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from benchmarks.data_sets import FILES, CacheFolder, DataFolder, Names, load
 from benchmarks.peers.cache import DEFAULT_CACHE
-from benchmarks.peers.data_sets import FILES, CacheFolder, DataFolder, Names, load
 from benchmarks.peers.grids import PEERS, Peer
 from benchmarks.peers.tuning import Search, best_trial, trials
 

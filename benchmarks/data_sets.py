@@ -1,4 +1,4 @@
-"""The timed data sets of the comparison, and the options that name them."""
+"""The public rating sets, and the options that name them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +8,7 @@ import typer
 from engine.ratings import Ratings
 from workers.files import read_ratings
 
+# The sets that have times. Epinions has none.
 FILES = {
     "ml-100k": "u.data",
     "ml-1m-half": "ratings.dat.gz",
@@ -34,5 +35,9 @@ DataFolder = Annotated[
 CacheFolder = Annotated[Path, typer.Option(help="Where lists and checkpoints are kept.")]
 
 
+def path_of(folder: Path, name: str) -> Path:
+    return folder / name / (FILES | {"epinions": "ratings_data.txt"})[name]
+
+
 def load(folder: Path, name: str) -> Ratings:
-    return read_ratings(folder / name / FILES[name])
+    return read_ratings(path_of(folder, name))
