@@ -58,7 +58,8 @@ class Ingest:
             stored, count = self._inbox.write_events(spans, rows, dead, arrived), len(rows)
         if stored:
             RECORDS.labels(batch.topic).inc(count)
-            self._lettered.clear()
+            done = {span.source for span in spans}
+            self._lettered = {place for place in self._lettered if place[0] not in done}
         return stored
 
     async def _decode(

@@ -21,16 +21,16 @@ class RecordTooLargeError(KafkaUnavailableError):
 
 
 class Outbox:
-    """Several threads may send at once."""
+    """Several threads may send at once. A record is given up after `patience` seconds."""
 
-    def __init__(self, config: KafkaConfig, linger_ms: int = 0) -> None:
+    def __init__(self, config: KafkaConfig, linger_ms: int = 0, patience: float = 15) -> None:
         self._address = config.kafka
         self._settings = librdkafka_settings(config) | {
             "enable.idempotence": True,
             "partitioner": "murmur2_random",  # as the Java client partitions
             "linger.ms": linger_ms,
             "compression.type": "lz4",
-            "delivery.timeout.ms": 15_000,
+            "delivery.timeout.ms": int(patience * 1000),
             "socket.nagle.disable": True,
         }
         self._producer = Producer(self._settings)

@@ -48,7 +48,7 @@ class Publisher:
         self, config: StreamConfig, store: Store, replica: Replica, reader: Reader
     ) -> None:
         self._config, self._store, self._replica, self._reader = config, store, replica, reader
-        self._outbox = Outbox(config)
+        self._outbox = Outbox(config, patience=config.session_timeout)
         self._refresher = Refresher(config, store.lists, replica)
         self._trending_at = 0.0
         self._confirm: Callable[[], None] | None = None
@@ -83,7 +83,10 @@ class Publisher:
         """Store, send, confirm. A user stays due until the last, so a crash costs no list."""
         place, records = self._replica.place, self._rank(due)
         storing_at = time.monotonic()
-        stored = self._store.lists.store(place, due, records)
+        # Half a session to begin sending, a whole one to deliver, and a second to spare.
+        stored = self._store.lists.store(
+            place, due, records, 1.5 * self._config.session_timeout + 1
+        )
         due, records = list(compress(due, stored)), records[np.array(stored, bool)]
         histories = self._folded_histories(due)
         messages = to_messages(records, [one.user_id for one in due], self._replica.catalog.ids)

@@ -21,6 +21,7 @@ class Keys:
         self.forgotten = f"{prefix}:forgotten"
         self.ahead = f"{prefix}:ahead"
         self.due = f"{prefix}:due:"
+        self.sending = f"{prefix}:sending:"
         self.lists = f"{prefix}:lists:"
         self.trending = f"{prefix}:trending"
         self.quality = f"{prefix}:quality:"

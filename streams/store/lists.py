@@ -1,5 +1,6 @@
 """Each user's last list and neighbor set, and the users who are due a new one."""
 
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import islice
@@ -66,7 +67,7 @@ _decode_due = msgspec.msgpack.Decoder(list[Due]).decode
 
 class Lists:
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+        self._connection, self._publisher = connection, secrets.token_hex(8)
         self._redis, self._keys = connection.redis, connection.keys
 
     def read(self, user_id: str) -> UserState:
@@ -81,15 +82,22 @@ class Lists:
 
     def take_due(self, shards: Sequence[int], live: int, background: int) -> tuple[str, list[Due]]:
         """The token at the feed's end, and the users who have waited longest."""
-        token, due = self._connection.run("take_due", pack(shards), live, background)
+        token, due = self._connection.run(
+            "take_due", pack(shards), live, background, self._publisher
+        )
         return token.decode(), _decode_due(due)
 
-    def store(self, place: Place, due: Sequence[Due], records: ListRecords) -> list[int]:
+    def store(
+        self, place: Place, due: Sequence[Due], records: ListRecords, lease_seconds: float
+    ) -> list[int]:
         """For each list whether it was stored: it is not if another worker came first."""
         rows = pack([(one.user, one.user_id, one.revision) for one in due])
+        lease_ms = int(lease_seconds * 1000)
         packed, size = records.tobytes(), records.itemsize
         lists = (packed[at : at + size] for at in range(0, len(packed), size))
-        return list(self._connection.run("store_lists", *place, rows, *lists))
+        return list(
+            self._connection.run("store_lists", *place, self._publisher, lease_ms, rows, *lists)
+        )
 
     def confirm(
         self,
@@ -104,7 +112,9 @@ class Lists:
             for one, revision in zip(due, revisions, strict=True)
         ]
         folded = (histories[one.user] for one in due if one.user in histories)
-        self._connection.run("confirm_lists", *place, now_ms(), pack(rows), *folded)
+        self._connection.run(
+            "confirm_lists", *place, self._publisher, now_ms(), pack(rows), *folded
+        )
 
     def offer_trending(self, message: Recommendations, seconds: float) -> None:
         """Leave the list for strangers, which lapses unless it is renewed."""

@@ -59,7 +59,8 @@ def wait_until_frozen(worker):
 
 def test_a_worker_frozen_with_a_batch_in_hand_cannot_store_it_again(trial):
     service = trial.service
-    frozen = service.start_interrupted("SIGSTOP", *STEPS[0], trial.chance.randint(2, 9))
+    # At its first batch, when it has no list in hand. That case is the next test's.
+    frozen = service.start_interrupted("SIGSTOP", *STEPS[0], 1)
     trial.flow()
     wait_until_frozen(frozen)
     service.start()

@@ -122,7 +122,7 @@ def publish(store, revision):
     _, due = store.lists.take_due(ALL_SHARDS, 100, 100)
     records = np.zeros(len(due), list_dtype(1))
     records["revision"], records["length"] = revision, 1
-    assert store.lists.store(store.sequences.head(), due, records) == [1] * len(due)
+    assert store.lists.store(store.sequences.head(), due, records, 60) == [1] * len(due)
     return lambda: store.lists.confirm(store.sequences.head(), due, [revision] * len(due), {})
 
 
@@ -143,6 +143,19 @@ def test_two_publishers_leave_the_user_due(store, late_one_first):
     for confirm in (late, current) if late_one_first else (current, late):
         confirm()
     assert store.lists.read("a").due
+
+
+def test_a_shard_waits_for_the_lists_that_another_publisher_is_sending(servers):
+    old, new = (new_store(servers, key_prefix="handed-over") for _ in range(2))
+    write(old, row("a"))
+    confirm = publish(old, 1)
+    write(old, row("a", "j"))
+    assert new.lists.take_due(ALL_SHARDS, 100, 100)[1] == []
+    _, due = old.lists.take_due(ALL_SHARDS, 100, 100)
+    assert new.lists.store(new.sequences.head(), due, np.zeros(1, list_dtype(1)), 60) == [0]
+    confirm()
+    publish(new, 2)()
+    assert not new.lists.read("a").due
 
 
 def test_live_users_go_before_refreshed_ones(store):
@@ -193,7 +206,7 @@ def test_a_log_that_grows_during_publishing_is_still_folded(store):
     write(store, *[row("bot")] * 5)
     _, due = store.lists.take_due(ALL_SHARDS, 100, 100)
     records, head = np.zeros(1, list_dtype(1)), store.sequences.head()
-    store.lists.store(head, due, records)
+    store.lists.store(head, due, records, 60)
     folded = pack_history(store.sequences.log(0)[:1])
     write(store, row("bot", time=2))
     store.lists.confirm(head, due, [0], {0: folded})
@@ -246,7 +259,9 @@ def test_a_list_of_any_length_and_bytes_comes_back_whole(servers, length, junk, 
     write(store, row("a"))
     records = np.frombuffer(bytearray(junk * kind.itemsize)[: kind.itemsize], kind)
     records["revision"], records["length"], records["active_at"] = revision, length, 7
-    store.lists.store(store.sequences.head(), store.lists.take_due(ALL_SHARDS, 1, 0)[1], records)
+    store.lists.store(
+        store.sequences.head(), store.lists.take_due(ALL_SHARDS, 1, 0)[1], records, 60
+    )
     write(store, row("a", "j"))  # scores the list
 
     ((_, scanned),) = store.lists.scan()

@@ -129,7 +129,7 @@ def test_too_little_data_gives_a_message_and_no_model(service):
     service.settle()
     said = Trainer(service.settings, service.store).train_once()
     assert said.startswith("Nothing was trained.")
-    assert "1,000" in said
+    assert "needs 1000" in said
     assert json.loads(service.run("models", "list", "--json").stdout) == []
 
 

@@ -1,8 +1,8 @@
 -- Follows the sending of lists: a user stops being due unless more has happened.
 -- The arguments after the rows are folded histories, which replace logs that hold more.
-local position, token, now, rows = unpack(ARGV, 1, 4)
+local position, token, publisher, now, rows = unpack(ARGV, 1, 5)
 local current = continues(position, token)
-local next_history, confirmed = 5, 0
+local next_history, confirmed, shards = 6, 0, {}
 
 -- Ours may have reached the topic after a newer list or a tombstone. A new due time keeps the
 -- other worker from clearing the user, who goes by id as the number may be gone. One whom Redis
@@ -37,6 +37,7 @@ for _, row in ipairs(cmsgpack.unpack(rows)) do
   local user, id, since, log_size, published, folded = unpack(row)
   local history = folded and ARGV[next_history]
   if folded then next_history = next_history + 1 end
+  shards[user % SHARDS] = true
   if not current or revision(user) ~= published then
     publish_again(id)
   else
@@ -46,5 +47,8 @@ for _, row in ipairs(cmsgpack.unpack(rows)) do
       settle(user, id, since, log_size, history)
     end
   end
+end
+for shard in pairs(shards) do
+  if may_publish(shard, publisher) then call('DEL', KEY.sending .. shard) end
 end
 call('HINCRBY', KEY.meta, 'lists', confirmed)

@@ -60,3 +60,7 @@ local function revision(user)
   local list = call('HGET', lists_key(user), user)
   return list and struct.unpack('<i8', list) or 0
 end
+
+local function may_publish(shard, publisher)
+  return (call('GET', KEY.sending .. shard) or publisher) == publisher
+end

@@ -1,10 +1,11 @@
 -- The users who have waited longest for a list. They stay due until confirm_lists.
 local shards, live_limit, background_limit = cmsgpack.unpack(ARGV[1]), ARGV[2], tonumber(ARGV[3])
-local due = {}
+local publisher, due = ARGV[4], {}
 local last = math.ceil(live_limit / math.max(#shards, 1)) - 1
 
 for _, shard in ipairs(shards) do
   local waiting = call('ZRANGE', KEY.due .. shard, 0, last, 'WITHSCORES')
+  if #waiting > 0 and not may_publish(shard, publisher) then waiting = {} end
   for at = 1, #waiting, 2 do
     local user, since = waiting[at], tonumber(waiting[at + 1])
     local live = since < BACKGROUND

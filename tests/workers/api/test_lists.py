@@ -51,7 +51,7 @@ def test_a_read_reflects_a_stored_rating_before_its_list_is_published(shop, api,
     try:
         # Its other threads run on until the main one has taken the signal.
         eventually(lambda: worker.status() == psutil.STATUS_STOPPED)
-        assert shop.store.inbox.write_events(Span("by-hand:0", None, 1), [row], [], now_ms())
+        assert shop.store.inbox.write_events([Span("by-hand:0", None, 1)], [row], [], now_ms())
         assert parts[2] in item_ids(shop.lists()[reader])
         assert set(api.list_for(reader)) & set(parts) == {parts[3]}
         assert api.ratings(reader)[-1] == (parts[2], 5)

@@ -37,7 +37,7 @@ def test_the_index_is_loaded_again_when_redis_goes_back(alone):
     own, redis, api = alone
     for item in "tea", "jam":
         row = "ann", item, 1000, 5.0, FOREVER, int(Kind.RATING)
-        assert own.store.inbox.write_events(Span("by-hand:0", None, 1), [row], [], 0)
+        assert own.store.inbox.write_events([Span("by-hand:0", None, 1)], [row], [], 0)
         assert api.trending() == [item]
         with Redis.from_url(redis.url) as client:
             client.flushall()
