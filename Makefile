@@ -8,7 +8,7 @@ demo: .venv/.product
 	$(BIN)/seqrec demo
 
 test: .venv/.dev
-	$(BIN)/python -c "import engine.recommender as r; r.warm_up()"  # compile once, not in each process
+	$(BIN)/python -c "import streams.replica as r; r.warm_up()"  # compile once, not in each process
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/.dev

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from aiokafka import ConsumerRecord
+from confluent_kafka import Message
 
 from streams.config import KafkaConfig
 from streams.following import Follower
@@ -14,7 +14,7 @@ CUT_TO_BYTES = 1024
 FACTS = ("reason", "topic", "partition", "offset", "timestamp")
 
 
-def send_dead_letters(outbox: Outbox, topic: str, bad: list[tuple[ConsumerRecord, str]]) -> None:
+def send_dead_letters(outbox: Outbox, topic: str, bad: list[tuple[Message, str]]) -> None:
     """A record that is too large for the topic goes there cut short, and marked as such."""
     try:
         outbox.send(topic, (_letter(record, reason, cut=False) for record, reason in bad))
@@ -48,11 +48,18 @@ def resend(config: KafkaConfig, group: str) -> tuple[int, int]:
     return sent, left
 
 
-def _letter(record: ConsumerRecord, reason: str, *, cut: bool) -> Record:
-    facts = (reason, record.topic, record.partition, record.offset, record.timestamp)
+def _letter(record: Message, reason: str, *, cut: bool) -> Record:
+    facts = (reason, record.topic(), record.partition(), record.offset(), record.timestamp()[1])
     headers = [(name, str(fact).encode()) for name, fact in zip(FACTS, facts, strict=True)]
     if cut:
-        key, value = (part and part[:CUT_TO_BYTES] for part in (record.key, record.value))
+        key, value = (part and part[:CUT_TO_BYTES] for part in (record.key(), record.value()))
         return Record(key, value, [*headers, ("truncated", b"true")])
     # Ours come last, where Kafka's clients look for a header that occurs twice.
-    return Record(record.key, record.value, [*record.headers, *headers])
+    return Record(record.key(), record.value(), [*_headers(record), *headers])
+
+
+def _headers(record: Message) -> Any:
+    try:
+        return record.headers() or []
+    except (UnicodeDecodeError, SystemError):
+        return []  # the client cannot pass a header whose name is not UTF-8

@@ -1,9 +1,6 @@
 """Reads a topic without joining a consumer group."""
 
 from collections.abc import Iterator
-from contextlib import closing
-from itertools import islice
-from typing import NamedTuple
 
 from confluent_kafka import (
     OFFSET_BEGINNING,
@@ -40,12 +37,8 @@ class Follower:
             }
         )
         start = OFFSET_STORED if group else OFFSET_BEGINNING
-        self.go_to(dict.fromkeys(self._ends, start) if from_start else self._ends)
-
-    def go_to(self, offsets: dict[int, int]) -> None:
-        """Read these partitions alone, from these offsets."""
-        self._ends = {partition: self._ends[partition] for partition in offsets}
-        self._consumer.assign([TopicPartition(self._topic, *start) for start in offsets.items()])
+        offsets = dict.fromkeys(self._ends, start) if from_start else self._ends
+        self._consumer.assign([TopicPartition(topic, *start) for start in offsets.items()])
 
     def poll(self, seconds: float) -> Message | None:
         message = self._consumer.poll(seconds)
@@ -78,30 +71,3 @@ class Follower:
 
     def close(self) -> None:
         self._consumer.close()
-
-
-class BareRecord(NamedTuple):
-    """What ingest reads of aiokafka's records."""
-
-    topic: str
-    partition: int
-    offset: int
-    timestamp: int
-    key: bytes | None
-    value: bytes | None
-    headers: tuple[()] = ()
-
-
-def read_bare(
-    config: KafkaConfig, source: tuple[str, int], start: int, most: int
-) -> list[BareRecord]:
-    """A stretch of one partition, without the records' headers."""
-    topic, partition = source
-    with closing(Follower(config, topic)) as follower:
-        follower.go_to({partition: start})
-        return [
-            BareRecord(
-                topic, partition, one.offset() or 0, one.timestamp()[1], one.key(), one.value()
-            )
-            for one in islice(follower.to_end(), most)
-        ]

@@ -2,20 +2,20 @@
 
 import asyncio
 from collections.abc import AsyncIterable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import structlog
-from aiokafka import ConsumerRecord
+from confluent_kafka import Message
 from prometheus_client import Counter
 from redis import RedisError
 
 from streams.clock import now_ms
 from streams.config import StreamConfig
+from streams.cursors import Batch
 from streams.dead_letters import send_dead_letters
 from streams.decoding import BadRecordError, RatingCodec, decode_item
 from streams.kafka import KafkaUnavailableError
 from streams.outbox import Outbox
-from streams.reader import Batch
 from streams.store import Store
 from streams.store.activity import DeadLetter
 
@@ -37,24 +37,26 @@ class Ingest:
         """A batch that is not stored is not retried here: the reader goes back to Redis' offset."""
         async for batch in batches:
             try:
-                stored = not batch.stale and await self._store(batch)
+                stored = not batch.cursors.stale and await self._store(batch)
             except (RedisError, KafkaUnavailableError) as error:
                 log.warning("batch not stored", topic=batch.topic, cause=str(error))
                 await asyncio.sleep(0.5)
                 stored = False
             if not stored:
-                batch.drop()
+                batch.cursors.stale = True
 
     async def _store(self, batch: Batch) -> bool:
         """Decode; have Kafka acknowledge the dead letters; then write rows and offsets as one."""
         now, spans = now_ms(), list(batch.spans.values())
         if batch.topic == self._config.items_topic:
-            items, dead = await self._decode(batch, lambda r: decode_item(r.key, r.value))
+            items, dead = await self._decode(batch, lambda r: decode_item(r.key(), r.value()))
             stored, count = self._inbox.write_items(spans, items, dead), len(items)
         else:
             decode = self._codec.decode
-            rows, dead = await self._decode(batch, lambda r: decode(r.value, r.timestamp, now))
-            arrived = min([now, *(record.timestamp for record in batch.records)])
+            rows, dead = await self._decode(
+                batch, lambda r: decode(r.value(), r.timestamp()[1], now)
+            )
+            arrived = min([now, *(record.timestamp()[1] for record in batch.records)])
             stored, count = self._inbox.write_events(spans, rows, dead, arrived), len(rows)
         if stored:
             RECORDS.labels(batch.topic).inc(count)
@@ -63,17 +65,23 @@ class Ingest:
         return stored
 
     async def _decode(
-        self, batch: Batch, decode: Callable[[ConsumerRecord], Row | None]
+        self, batch: Batch, decode: Callable[[Message], Row | None]
     ) -> tuple[list[Row], list[DeadLetter]]:
-        rows, bad = [], []
+        rows: list[Row] = []
+        bad: list[tuple[Any, str]] = []
         for record in batch.records:
             try:
                 if row := decode(record):
                     rows.append(row)
             except BadRecordError as error:
                 bad.append((record, str(error)))
+        return rows, await self._send_dead_letters(batch, bad) if bad else []
+
+    async def _send_dead_letters(
+        self, batch: Batch, bad: list[tuple[Any, str]]
+    ) -> list[DeadLetter]:
         # While Redis refuses writes a batch comes again and again, but its letters go once.
-        letters = {(batch.spans[at.partition].source, at.offset): (at, why) for at, why in bad}
+        letters = {(batch.spans[at.partition()].source, at.offset()): (at, why) for at, why in bad}
         if unsent := [letter for place, letter in letters.items() if place not in self._lettered]:
             topic = self._config.dead_letters
             await asyncio.to_thread(send_dead_letters, self._outbox, topic, unsent)
@@ -81,4 +89,4 @@ class Ingest:
             DEAD_LETTERS.inc(len(unsent))
             log.warning("dead letters", count=len(unsent), first_reason=unsent[0][1])
         now = now_ms()
-        return rows, [DeadLetter(at.topic, at.partition, at.offset, why, now) for at, why in bad]
+        return [DeadLetter(at.topic(), at.partition(), at.offset(), why, now) for at, why in bad]

@@ -1,11 +1,21 @@
-"""Connection settings for the two Kafka clients: librdkafka, and aiokafka under Faust."""
+"""How Kafka is reached, and which of its errors are worth waiting out."""
 
 import logging
-import ssl
 from typing import Any
+
+from confluent_kafka import KafkaError
 
 from engine.errors import SeqrecError
 from streams.config import KafkaConfig
+
+_REFUSALS = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.INCONSISTENT_GROUP_PROTOCOL,
+    KafkaError.INVALID_GROUP_ID,
+    KafkaError.INVALID_SESSION_TIMEOUT,
+    KafkaError._FATAL,
+}
 
 
 class KafkaUnavailableError(SeqrecError):
@@ -33,18 +43,10 @@ def librdkafka_settings(config: KafkaConfig) -> dict[str, Any]:
     return settings
 
 
-def aiokafka_settings(config: KafkaConfig) -> dict[str, Any]:
-    settings: dict[str, Any] = {
-        "bootstrap_servers": config.kafka,
-        "security_protocol": config.security_protocol,
-        "client_id": "seqrec",
-    }
-    if config.security_protocol.endswith("SSL"):
-        settings["ssl_context"] = context = ssl.create_default_context(cafile=config.kafka_ca)
-        if config.kafka_certificate:
-            context.load_cert_chain(config.kafka_certificate)
-    if config.kafka_password:
-        settings["sasl_mechanism"] = config.kafka_mechanism
-        settings["sasl_plain_username"] = config.kafka_username
-        settings["sasl_plain_password"] = config.kafka_password.get_secret_value()
-    return settings
+def raise_if_lasting(error: KafkaError | None) -> None:
+    """For a consumer's errors. It gets over the others by itself, or by starting over."""
+    if error and (error.fatal() or error.code() in _REFUSALS):
+        raise SeqrecError(
+            f"Kafka refuses this worker: {error.str()}. Check its ACLs, --key-prefix and "
+            "--session-timeout."
+        )

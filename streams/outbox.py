@@ -1,10 +1,12 @@
-"""Sends records to Kafka, and returns only once Kafka has acknowledged every one."""
+"""Sends records to Kafka, and counts them as sent only once Kafka has acknowledged every one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 
+from streams.clock import now_ms
 from streams.config import KafkaConfig
 from streams.kafka import KafkaUnavailableError, librdkafka_settings
 
@@ -14,6 +16,11 @@ class Record(NamedTuple):
     value: bytes | None
     headers: Sequence[tuple[str, bytes | None]] = ()
     time: int = 0  # epoch milliseconds; 0 stands for now
+
+
+class Receipt(NamedTuple):
+    records: int
+    time: int  # about when Kafka had acknowledged all, in epoch milliseconds
 
 
 class RecordTooLargeError(KafkaUnavailableError):
@@ -37,11 +44,19 @@ class Outbox:
 
     def send(self, topic: str, records: Iterable[Record]) -> int:
         """Returns how many there were."""
-        try:
-            return _deliver(self._producer, topic, records)
-        except KafkaException as failure:
-            error = failure.args[0]
-        if error.fatal() or error.code() == KafkaError._FATAL:
+        return self.post(topic, records)().records
+
+    def post(self, topic: str, records: Iterable[Record]) -> Callable[[], Receipt]:
+        """Start sending. The result, called in any thread, waits and ends as `send` does."""
+        delivery = _Delivery(self._producer)
+        delivery.start(topic, records)
+        return partial(self._finish, topic, delivery)
+
+    def _finish(self, topic: str, delivery: "_Delivery") -> Receipt:
+        if (error := delivery.wait()) is None:
+            return Receipt(delivery.sent, delivery.last_answer_at)
+        fatal = error.fatal() or error.code() == KafkaError._FATAL
+        if fatal and self._producer is delivery.producer:
             self._producer = Producer(self._settings)  # an idempotent producer never recovers
         too_large = error.code() == KafkaError.MSG_SIZE_TOO_LARGE
         raise (RecordTooLargeError if too_large else KafkaUnavailableError)(
@@ -49,31 +64,45 @@ class Outbox:
         )
 
 
-def _deliver(producer: Producer, topic: str, records: Iterable[Record]) -> int:
+class _Delivery:
     """Waits for its own records alone, where `flush` would wait for every thread's."""
-    errors: list[KafkaError] = []
-    sent, answered = 0, 0
 
-    def on_delivery(error: KafkaError | None, _: Message) -> None:
-        nonlocal answered
-        if error:
-            errors.append(error)
-        answered += 1
+    def __init__(self, producer: Producer) -> None:
+        self.producer, self.sent = producer, 0
+        self._answers: list[KafkaError | None] = []
+        self._started = now_ms()
+        self._last: Message | None = None
 
-    try:
+    @property
+    def last_answer_at(self) -> int:
+        return self._started + round(
+            1000 * ((self._last is not None and self._last.latency()) or 0)
+        )
+
+    def start(self, topic: str, records: Iterable[Record]) -> None:
+        produce, note = self.producer.produce, self._answers.append
+
+        def on_delivery(error: KafkaError | None, message: Message) -> None:
+            self._last = message
+            note(error)
+
         for key, value, headers, time in records:
-            while not errors:
+            while True:
                 try:
-                    producer.produce(
-                        topic, value, key, -1, on_delivery, timestamp=time, headers=[*headers]
-                    )
-                    sent += 1
+                    produce(topic, value, key, -1, on_delivery, timestamp=time, headers=[*headers])
+                    self.sent += 1
                     break
                 except BufferError:
-                    producer.poll(0.01)
-    finally:
-        while answered < sent:
-            producer.poll(0.005)
-    if errors:
-        raise KafkaException(errors[0])
-    return sent
+                    self.producer.poll(0.01)
+                    if any(self._answers):
+                        return
+                except KafkaException as failure:
+                    self.sent += 1
+                    note(failure.args[0])
+                    return
+
+    def wait(self) -> KafkaError | None:
+        """The first error, once every record has its answer."""
+        while len(self._answers) < self.sent:
+            self.producer.poll(0.005)
+        return next(filter(None, self._answers), None)

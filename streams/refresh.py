@@ -28,14 +28,14 @@ class Refresher:
         self._available = 0
         self._grew_at = 0
 
-    def step(self, shards: list[int]) -> bool:
+    def step(self, shards: list[int], removals: int) -> bool:
         """Do a few milliseconds' work. True if there is more that must not wait."""
         # A pass that an error has ended looks finished, so it counts as checked only until then.
         checked, self._checked = self._checked, None
         if next(self._urgent, None) is not None:
             self._checked = checked
             return True
-        self._checked = (shards, self._replica.removals)
+        self._checked = (shards, removals)
         if checked != self._checked:
             self._urgent = self._sweep(shards, self._wrong)
             return True

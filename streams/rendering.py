@@ -23,14 +23,17 @@ def as_sent(ratings: NDArray[np.float32]) -> list[float]:
     return list(values.astype(str).astype(float)[places].tolist())
 
 
-def to_records(lists: "Lists", model_version: int, previous_revisions: ArrayLike) -> ListRecords:
+def to_records(
+    lists: "Lists", model_version: int, previous_revisions: ArrayLike, now_us: int = 0
+) -> ListRecords:
     count, length = lists.items.shape
     records = np.zeros(count, list_dtype(length))
     for name in ("items", "trending", "scores", "reasons", "neighbors", "similarities"):
         records[name] = getattr(lists, name)
-    # With the clock in it, a revision grows even after Redis has lost the one before.
-    now_us = time.time_ns() // 1000
-    records["revision"] = np.maximum(np.add(previous_revisions, 1), now_us)
+    # With the clock in it, a revision grows even if the one before was lost or never stored.
+    records["revision"] = np.maximum(
+        np.add(previous_revisions, 1), now_us or time.time_ns() // 1000
+    )
     records["model_version"], records["length"] = model_version, length
     return records
 

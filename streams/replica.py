@@ -5,15 +5,23 @@ import structlog
 
 from engine.config import RankingConfig
 from engine.ratings import Kind
-from engine.recommender import Recommender, warm_up
+from engine.recommender import Recommender
+from engine.recommender import warm_up as warm_up_engine
 from streams.catalog import Catalog
 from streams.live_model import LiveModel, Loaded
 from streams.store import Store
+from streams.store.entries import pack_log, unpack_logs
 from streams.store.sequences import Changes, FeedBrokenError, Place
 
 NOWHERE = Place(0, "not loaded")
 
 log = structlog.get_logger()
+
+
+def warm_up() -> None:
+    """Compile or load every kernel of the live path, so that no event waits for one."""
+    warm_up_engine()
+    pack_log(unpack_logs(0, []))
 
 
 class Replica:
@@ -33,13 +41,18 @@ class Replica:
         """0 while there is no model."""
         return self._model.version if self._model else 0
 
-    def sync(self, head_token: str | None = None) -> None:
-        """Catch up with Redis. A caller who has just seen the feed's end may spare it a read."""
-        # Taken first, so that the changes bring every item that the model knows.
-        latest = self.live_model.latest
-        while head_token != self.place.token:
+    def sync(self) -> None:
+        """Catch up with Redis."""
+        self.follow(self.live_model.latest, None)
+
+    def follow(self, latest: Loaded | None, changes: Changes | None) -> None:
+        """As `sync`, for a caller who has read the feed after `place`.
+
+        They take the `latest` model first, so that the changes bring every item that it knows.
+        """
+        while True:
             try:
-                self._load() if self.place is NOWHERE else self._follow()
+                self._load() if self.place is NOWHERE else self._apply(changes)
                 break
             except FeedBrokenError:
                 log.warning("reloading: Redis went back in time, or its feed is far ahead")
@@ -57,19 +70,19 @@ class Replica:
         self.removals += 1
         log.info("loaded", users=end.user_count, items=end.item_count)
 
-    def _follow(self) -> None:
-        changes = self._sequences.changes(self.place)
+    def _apply(self, changes: Changes | None) -> None:
+        changes = changes or self._sequences.changes(self.place)
         self._update_catalog(changes, changes.items)
         if len(changes.events):
             self.recommender.apply(changes.events)
-            self.removals += bool((changes.events["kind"] == Kind.FORGET).any())
+            self.removals += Kind.FORGET in changes.events["kind"].tobytes()
         self.place = changes.place
 
     def _update_catalog(self, changes: Changes, changed: list[int]) -> None:
         known = len(self.catalog.ids)
         if changes.item_count > known:
             self.catalog.add_ids(self._sequences.item_ids(range(known, changes.item_count)))
-        if entries := self._sequences.catalog(changed):
+        if changed and (entries := self._sequences.catalog(changed)):
             self.catalog.update(entries)
             available = np.array([entry.available for entry in entries.values()])
             self.recommender.set_available(np.fromiter(entries, np.int32), available)

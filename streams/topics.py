@@ -48,11 +48,19 @@ class Topics:
         found = self._describe(self._config.ratings_topic, self._config.items_topic)
         return {name: str(topic.topic_id) for name, topic in found.items()}
 
+    def partitions(self, topic: str) -> list[int]:
+        return [partition.id for partition in self._describe(topic)[topic].partitions]
+
+    def firsts(self, topic: str) -> dict[int, int]:
+        """For each partition, the oldest offset that Kafka still has."""
+        return self._offsets(topic, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
+
     def ends(self, topic: str) -> dict[int, int]:
         """For each partition, the offset after its last committed record."""
-        partitions = self._describe(topic)[topic].partitions
-        latest = OffsetSpec.latest()  # type: ignore[no-untyped-call]
-        wanted = {Partition(topic, partition.id): latest for partition in partitions}
+        return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+
+    def _offsets(self, topic: str, which: OffsetSpec) -> dict[int, int]:
+        wanted = {Partition(topic, number): which for number in self.partitions(topic)}
         with self._asking():
             answers = self._admin.list_offsets(
                 wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT

@@ -13,7 +13,7 @@ from redis import RedisError
 
 from engine.scale import RatingScale
 from streams.clock import now_ms
-from streams.publisher import Publisher
+from streams.confirmer import Confirmer
 from streams.reader import Reader
 from streams.replica import Replica
 from streams.store import Store
@@ -34,11 +34,11 @@ class Upkeep:
         store: Store,
         reader: Reader,
         replica: Replica,
-        publisher: Publisher,
+        confirmer: Confirmer,
         scale: RatingScale,
     ) -> None:
         self._store, self._reader, self._replica = store, reader, replica
-        self._publisher, self._scale = publisher, scale
+        self._confirmer, self._scale = confirmer, scale
         self._name = f"{socket.gethostname()}:{os.getpid()}"
         self._trimmer = FeedTrimmer(store.sequences)
         self._reported_at = 0.0
@@ -47,7 +47,7 @@ class Upkeep:
         """Whether Redis answers and the group has taken this worker in."""
         return self._reader.reading and time.monotonic() - self._reported_at < 5
 
-    def run(self, stopping: Event, metrics_port: int) -> None:
+    def run(self, metrics_port: int, stopping: Event) -> None:
         while not stopping.wait(1):
             self._reader.check_progress()
             with suppress(RedisError):
@@ -58,13 +58,13 @@ class Upkeep:
 
     def _report(self, metrics_port: int) -> None:
         now, process = now_ms(), psutil.Process()
-        recent = self._publisher.latencies.copy()
+        recent = self._confirmer.latencies.copy()
         waits = sorted(wait for at, wait in recent if at > now - LATENCY_WINDOW_MS)
         heartbeat = Heartbeat(
             name=self._name,
             seen_at=now,
-            partitions=self._reader.partitions,
-            shards=self._reader.shards,
+            partitions=self._reader.share.partitions,
+            shards=self._reader.share.shards,
             model_version=self._replica.model_version or None,
             memory_bytes=process.memory_info().rss,
             cpu_seconds=time.process_time(),

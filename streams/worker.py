@@ -7,16 +7,20 @@ import signal
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from threading import Event, Thread, Timer
+from typing import TypeAlias
 
-import mode
+import faust
 import structlog
 import uvloop
 
 from engine.config import RankingConfig
-from streams.batching import BatchingApp
+from streams.app import build_app
 from streams.config import MonitoringConfig, StreamConfig
+from streams.confirmer import Confirmer
 from streams.decoding import RatingCodec
+from streams.group import Group
 from streams.ingest import Ingest
 from streams.monitoring import serve_probes
 from streams.publisher import Publisher
@@ -29,6 +33,8 @@ from streams.upkeep import Upkeep
 # Nothing is lost by stopping at any point, so a slow server is not waited for.
 GRACE_SECONDS = 3
 
+Job: TypeAlias = Callable[[Event], None]
+
 log = structlog.get_logger()
 
 
@@ -36,7 +42,7 @@ def run_worker(
     config: StreamConfig, ranking: RankingConfig, monitoring: MonitoringConfig, store: Store
 ) -> None:
     """Work until SIGTERM or SIGINT. Threads may be left behind: the caller ends the process."""
-    # An event passes through three threads, and must not wait 5 ms for the interpreter in each.
+    # An event passes through two threads, and must not wait 5 ms for the interpreter in each.
     sys.setswitchinterval(0.001)
     upkeep: Upkeep | None = None
     port = serve_probes(monitoring, lambda: upkeep is not None and upkeep.ready())
@@ -46,42 +52,31 @@ def run_worker(
     replica = Replica(ranking, store)
     replica.live_model.follow()
     store.activity.set_scale(ranking.rating_scale, replace=True)
-    reader = Reader(config, store, topics)
+    group = Group(config)
+    reader = Reader(config, store, topics, group)
     ingest = Ingest(config, RatingCodec(config, ranking.rating_scale), store)
-    publisher = Publisher(config, store, replica, reader)
-    upkeep = keeper = Upkeep(store, reader, replica, publisher, ranking.rating_scale)
-    jobs = [publisher.run, lambda stopping: keeper.run(stopping, port)]
+    confirmer = Confirmer(store.lists)
+    publisher = Publisher(config, store, replica, reader, confirmer)
+    upkeep = keeper = Upkeep(store, reader, replica, confirmer, ranking.rating_scale)
+    jobs: list[Job] = [
+        group.run,
+        reader.audit,
+        publisher.run,
+        confirmer.run,
+        partial(keeper.run, port),
+    ]
     # A full collection would walk all of Numba's objects while events wait.
     gc.freeze()
     loop = uvloop.new_event_loop()
     asyncio.set_event_loop(loop)
-    loop.run_until_complete(_work(lambda: build_app(config, reader, ingest), jobs))
+    loop.run_until_complete(_work(lambda: build_app(config.key_prefix, reader, ingest), jobs))
 
 
-def build_app(config: StreamConfig, reader: Reader, ingest: Ingest) -> BatchingApp:
-    app = BatchingApp(
-        config.key_prefix,
-        key_serializer="raw",
-        value_serializer="raw",
-        agent_supervisor=mode.CrashingSupervisor,
-        stream_buffer_maxsize=2,
-        stream_wait_empty=False,
-        topic_allow_declare=False,
-        topic_disable_leader=True,
-        web_enabled=False,
-    )
-    app.reader = reader
-    inputs = app.topic(config.ratings_topic, config.items_topic, acks=False)
-    app.agent(inputs, name="ingest", concurrency=1)(ingest.agent)
-    app.topics.add(app.topic(config.recommendations_topic, acks=False))
-    return app
-
-
-async def _work(make_app: Callable[[], BatchingApp], jobs: list[Callable[[Event], None]]) -> None:
+async def _work(make_app: Callable[[], faust.App], jobs: list[Job]) -> None:
     app = make_app()
     stopping, failures = Event(), list[BaseException]()
 
-    def guarded(job: Callable[[Event], None]) -> None:
+    def guarded(job: Job) -> None:
         try:
             job(stopping)
         except Exception as error:

@@ -8,7 +8,7 @@ from filelock import FileLock
 from numba.core.event import install_timer
 from platformdirs import user_cache_path
 
-from engine.recommender import warm_up
+from streams.replica import warm_up
 
 RESTARTED = "_SEQREC_KERNELS_COMPILED"
 

@@ -99,7 +99,7 @@ class Activity:
     def quality(self, model_version: int) -> Quality | None:
         """Version 0 stands for the lists that were made before any model."""
         events, *sums = self._redis.hmget(f"{self._keys.quality}{model_version}", Quality._fields)
-        return Quality(int(events), *map(float, sums)) if events else None
+        return Quality(int(events), *(float(one or 0) for one in sums)) if events else None
 
     def _heartbeats(self) -> list[Heartbeat]:
         stored = self._redis.hvals(self._keys.workers)

@@ -1,5 +1,6 @@
 """Opens Redis, refuses a server that could lose data, and runs the store's scripts."""
 
+import hashlib
 import json
 from functools import cache
 from importlib.resources import files
@@ -8,13 +9,14 @@ from urllib.parse import urlsplit
 
 from redis import Redis, RedisError, Sentinel
 from redis.backoff import NoBackoff
-from redis.commands.core import Script
 from redis.connection import parse_url
+from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
 from engine.errors import SeqrecError
 from streams.config import RedisConfig
 from streams.store.keys import FORMAT, SHARDS, Keys
+from streams.store.line import Argument, Command, Line
 
 # The one retry replaces a pooled connection that the server has closed. Every script that
 # writes is a compare-and-set, so running one twice changes nothing.
@@ -35,10 +37,11 @@ class Connection:
             f"local KEY, FORMAT, SHARDS = {{{names}}}, {FORMAT}, {SHARDS}\n"
             f"local FEED_SIZE = {config.feed_size}\n"
         )
-        self.script = cache(self._register)
+        self._script = cache(self._read_script)
         try:
             # redis-py's annotations leave every reply open to be an awaitable.
             self.redis: Any = _open(url)
+            self._line = Line(self.redis.connection_pool)
             self._check()
         except (ValueError, TypeError):
             raise SeqrecError(
@@ -51,13 +54,20 @@ class Connection:
                 "with `seqrec up`."
             ) from None
 
-    def run(self, script: str, *arguments: str | bytes | float) -> Any:
-        return self.script(script)(args=arguments)
+    def run(self, script: str, *arguments: Argument, after: Command | None = None) -> Any:
+        """Redis runs the script as soon as the command `after` returns, with no trip between."""
+        source, digest = self._script(script)
+        earlier = [after] if after else []
+        try:
+            return self._line.ask([*earlier, ("EVALSHA", digest, 0, *arguments)])
+        except NoScriptError:
+            return self._line.ask([("EVAL", source, 0, *arguments)])
 
-    def _register(self, name: str) -> Script:
+    def _read_script(self, name: str) -> tuple[str, str]:
         folder = files(__package__) / "scripts"
-        source = "".join((folder / f"{part}.lua").read_text() for part in ("prelude", name))
-        return Script(self.redis, self._constants + source)
+        parts = ((folder / f"{part}.lua").read_text() for part in ("prelude", name))
+        source = self._constants + "".join(parts)
+        return source, hashlib.sha1(source.encode(), usedforsecurity=False).hexdigest()
 
     def _check(self) -> None:
         info = self.redis.info()

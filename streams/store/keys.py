@@ -1,6 +1,6 @@
 """Every Redis key. docs/architecture.md describes what each one holds."""
 
-FORMAT = 1
+FORMAT = 2
 # Users are spread over a fixed number of shards, which workers share out among themselves.
 SHARDS = 32
 

@@ -1,7 +1,7 @@
 """Each user's last list and neighbor set, and the users who are due a new one."""
 
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple, TypeAlias
@@ -15,10 +15,14 @@ from streams.clock import now_ms
 from streams.messages import Recommendations
 from streams.store.connection import Connection
 from streams.store.keys import SHARDS
-from streams.store.sequences import Place, decode_entry
+from streams.store.sequences import Changes, Place, decode_entry, read_changes, waiting_for_change
 
 NEIGHBORS = 20
 SCAN_CHUNK = 500
+LIVE_BATCH = 256
+# Few, as an event that arrives meanwhile waits for them.
+BACKGROUND_BATCH = 16
+WAIT_SECONDS = 0.1
 
 ListRecords: TypeAlias = NDArray[np.void]
 
@@ -52,6 +56,20 @@ class Due(msgspec.Struct, array_like=True, gc=False):
     active_at: int
 
 
+class Taken(NamedTuple):
+    changes: Changes | None  # None if the feed is broken
+    due: list[Due]  # those who have waited longest
+    more: bool  # whether others may wait behind them
+    now_us: int  # by Redis' clock, which all publishers share
+
+
+class Ranked(NamedTuple):
+    place: Place
+    due: list[Due]
+    records: ListRecords
+    histories: dict[int, bytes]  # each replaces a user's log; an empty one erases the user
+
+
 class UserState(NamedTuple):
     user: int  # -1 if unknown
     due: bool
@@ -80,40 +98,39 @@ class Lists:
         withdrawn = not all(decode_entry(entry).available for entry in entries if entry)
         return UserState(user, bool(due), record, item_ids, withdrawn)
 
-    def take_due(self, shards: Sequence[int], live: int, background: int) -> tuple[str, list[Due]]:
-        """The token at the feed's end, and the users who have waited longest."""
-        token, due = self._connection.run(
-            "take_due", pack(shards), live, background, self._publisher
-        )
-        return token.decode(), _decode_due(due)
-
-    def store(
-        self, place: Place, due: Sequence[Due], records: ListRecords, lease_seconds: float
-    ) -> list[int]:
-        """For each list whether it was stored: it is not if another worker came first."""
-        rows = pack([(one.user, one.user_id, one.revision) for one in due])
-        lease_ms = int(lease_seconds * 1000)
-        packed, size = records.tobytes(), records.itemsize
-        lists = (packed[at : at + size] for at in range(0, len(packed), size))
-        return list(
-            self._connection.run("store_lists", *place, self._publisher, lease_ms, rows, *lists)
-        )
-
-    def confirm(
+    def take_due(
         self,
         place: Place,
-        due: Sequence[Due],
-        revisions: Sequence[int],
-        histories: Mapping[int, bytes],
-    ) -> None:
-        """Note that Kafka has these lists. A history replaces a log; an empty one erases a user."""
-        rows = [
-            (one.user, one.user_id, one.since, one.log_size, revision, one.user in histories)
-            for one, revision in zip(due, revisions, strict=True)
+        shards: Sequence[int],
+        on_their_way: Sequence[int],
+        lease_seconds: float,
+        *,
+        wait: bool,
+    ) -> Taken:
+        """With `wait`, only once the feed has moved past `place`, or after a moment."""
+        request = pack((shards, on_their_way, LIVE_BATCH, BACKGROUND_BATCH))
+        moved = waiting_for_change(self._keys, place, WAIT_SECONDS) if wait else None
+        changes, due, more, now_us = self._connection.run(
+            "take_due", *place, self._publisher, int(lease_seconds * 1000), request, after=moved
+        )
+        return Taken(read_changes(place, changes), _decode_due(due), bool(more), now_us)
+
+    def renew(self, due: Sequence[Due], lease_seconds: float) -> bool:
+        """Start the leases of a batch again, unless another publisher has come between."""
+        rows, lease_ms = pack([(one.user, one.revision) for one in due]), int(lease_seconds * 1000)
+        return bool(self._connection.run("renew_leases", self._publisher, lease_ms, rows))
+
+    def confirm(self, batches: Sequence[tuple[Ranked, bool]]) -> None:
+        """End their leases, and store each batch that Kafka has acknowledged."""
+        packed = [
+            (*ranked.place, delivered, ranked.due, list(ranked.histories))
+            for ranked, delivered in batches
         ]
-        folded = (histories[one.user] for one in due if one.user in histories)
+        lists = b"".join(ranked.records.tobytes() for ranked, _ in batches)
+        histories = (log for ranked, _ in batches for log in ranked.histories.values())
+        size = batches[0][0].records.itemsize
         self._connection.run(
-            "confirm_lists", *place, self._publisher, now_ms(), pack(rows), *folded
+            "confirm_lists", self._publisher, now_ms(), pack(packed), lists, size, *histories
         )
 
     def offer_trending(self, message: Recommendations, seconds: float) -> None:

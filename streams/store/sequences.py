@@ -1,20 +1,17 @@
 """Reads users' sequences and the catalog: whole, or as the feed of changes to them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
-from numpy.lib.recfunctions import repack_fields
 
 from engine.ratings import EVENT, Events
 from streams.messages import Item
 from streams.store.connection import Connection
+from streams.store.keys import Keys
+from streams.store.line import Command
 
-# A stored sequence is a log of events without their user. write_events.lua packs the same bytes.
-ENTRY_FIELDS = ["item", "time", "rating", "hidden_until", "kind"]
-ENTRY = np.dtype([(name, EVENT[name]) for name in ENTRY_FIELDS])
 CHUNK = 1000
 
 Loaded = TypeVar("Loaded")
@@ -33,17 +30,12 @@ class FeedBrokenError(Exception):
     """The feed does not go on from the reader's place: it was trimmed, or Redis went back."""
 
 
-@dataclass(frozen=True)
-class Changes:
+class Changes(NamedTuple):
     place: Place
     events: Events
     items: list[int]  # those whose catalog entry changed
     user_count: int
     item_count: int
-
-
-def pack_history(history: Events) -> bytes:
-    return repack_fields(history[ENTRY_FIELDS]).tobytes()
 
 
 class Sequences:
@@ -57,7 +49,7 @@ class Sequences:
 
     def wait(self, place: Place, seconds: float) -> None:
         """Return as soon as there is a change after `place`."""
-        self._redis.xread({self._keys.feed: place.position}, count=1, block=int(seconds * 1000))
+        self._redis.execute_command(*waiting_for_change(self._keys, place, seconds))
 
     def changes(self, place: Place) -> Changes:
         return self._read(place, 0, 0)[0]
@@ -116,23 +108,31 @@ class Sequences:
         return [value for chunk in chunks for value in self._redis.hmget(key, list(chunk))]
 
     def _read(self, place: Place, first_user: int, users: int) -> tuple[Changes, list[bytes]]:
-        reply = self._connection.run("read_feed", *place, first_user, users)
-        if reply is None:
+        reply, logs = self._connection.run("read_feed", *place, first_user, users)
+        if (changes := read_changes(place, reply)) is None:
             raise FeedBrokenError
-        entries, user_count, item_count, logs = reply
-        packed = {b"events": bytearray(), b"items": bytearray()}
-        for entry_id, (_, _, _, token, _, kind, _, changes) in entries:
-            packed[kind] += changes
-            place = Place(int(entry_id.partition(b"-")[0]), token.decode())
-        events = np.frombuffer(packed[b"events"], EVENT)
-        items = np.frombuffer(packed[b"items"], "<i4").tolist()
-        return Changes(place, events, items, user_count, item_count), logs
+        return changes, logs
+
+
+def waiting_for_change(keys: Keys, place: Place, seconds: float) -> Command:
+    return "XREAD", "COUNT", 1, "BLOCK", int(seconds * 1000), "STREAMS", keys.feed, place.position
+
+
+def read_changes(place: Place, reply: Any) -> Changes | None:
+    """What the scripts' `changes_after` gave for `place`. None if the feed is broken."""
+    if reply is None:
+        return None
+    entries, user_count, item_count = reply
+    packed = {b"events": bytearray(), b"items": bytearray()}
+    for entry_id, (_, _, _, token, _, kind, _, changes) in entries:
+        packed[kind] += changes
+        place = Place(int(entry_id.partition(b"-")[0]), token.decode())
+    events = np.frombuffer(packed[b"events"], EVENT)
+    items = np.frombuffer(packed[b"items"], "<i4").tolist()
+    return Changes(place, events, items, user_count, item_count)
 
 
 def _unpack_logs(first_user: int, logs: list[bytes]) -> Events:
-    entries = np.frombuffer(b"".join(logs), ENTRY)
-    events = np.empty(len(entries), EVENT)
-    events[ENTRY_FIELDS] = entries
-    sizes = [len(log) // ENTRY.itemsize for log in logs]
-    events["user"] = np.repeat(np.arange(first_user, first_user + len(logs)), sizes)
-    return events
+    from streams.store.entries import unpack_logs  # most commands need not wait for Numba
+
+    return unpack_logs(first_user, logs)

@@ -12,9 +12,8 @@ from tests.service import eventually, item_ids, rating
 STEPS = [
     ("before", "streams.store.inbox:Inbox.write_events"),  # fetched, not stored
     ("after", "streams.store.inbox:Inbox.write_events"),  # stored, offset not committed to Kafka
-    ("before", "streams.store.lists:Lists.store"),  # ranked, list not stored
-    ("before", "streams.outbox:Outbox.send"),  # list stored, not published
-    ("before", "streams.store.lists:Lists.confirm"),  # published, user still due
+    ("after", "streams.turns:Turns.may_send"),  # ranked, list not published
+    ("before", "streams.store.lists:Lists.confirm"),  # published, not stored, user still due
 ]
 
 
@@ -73,7 +72,7 @@ def test_a_worker_frozen_with_a_batch_in_hand_cannot_store_it_again(trial):
 def test_a_frozen_workers_old_list_does_not_stay_last(service):
     service.send(*(rating("other", f"i{n}", at=n) for n in range(12)), rating("u", "i0", at=20))
     service.send(rating("gone", "i0", at=20))
-    frozen = service.start_interrupted("SIGSTOP", *STEPS[3], 1, session_timeout=2)
+    frozen = service.start_interrupted("SIGSTOP", *STEPS[2], 1, session_timeout=2)
     wait_until_frozen(frozen)
     service.start()
     service.send(*(rating("u", f"i{n}", at=20 + n) for n in range(1, 9)))

@@ -1,6 +1,5 @@
 """TLS, SASL and ACLs against the real servers, and topics that do not suit."""
 
-import ssl
 from contextlib import ExitStack
 from types import SimpleNamespace
 
@@ -18,7 +17,7 @@ from cryptography.hazmat.primitives import serialization
 from engine.errors import SeqrecError
 from streams import topics
 from streams.config import KafkaConfig
-from streams.kafka import aiokafka_settings
+from streams.kafka import librdkafka_settings
 from tests.service import Service, item_ids, rating
 from workers.local.kafka import KafkaServer
 from workers.local.ports import free_port
@@ -125,12 +124,14 @@ def test_a_refusal_names_its_cause_and_no_secret(secured, service, monkeypatch):
         topics.Topics(config).ensure()
     assert wrong not in str(raised.value)
 
+    untrusted = KafkaConfig(kafka=secured.sasl, kafka_username="shop", kafka_password=PASSWORD)
+    with pytest.raises(SeqrecError, match="certificate verify failed"):
+        topics.Topics(untrusted).ensure()
+
 
 def test_a_password_is_sent_encrypted_unless_told_otherwise():
     login = {"kafka_username": "u", "kafka_password": "p"}
-    settings = aiokafka_settings(KafkaConfig(**login))
-    assert settings["security_protocol"] == "SASL_SSL"
-    assert settings["ssl_context"].verify_mode == ssl.CERT_REQUIRED
+    assert librdkafka_settings(KafkaConfig(**login))["security.protocol"] == "SASL_SSL"
     assert KafkaConfig(**login, kafka_tls=False).security_protocol == "SASL_PLAINTEXT"
 
 

@@ -6,6 +6,7 @@ import time
 import jsonschema
 import pytest
 from aiokafka.partitioner import DefaultPartitioner
+from confluent_kafka import Producer
 
 from streams.messages import json_schemas
 from tests.service import T0, Service, eventually, item_ids, rating
@@ -145,3 +146,16 @@ def test_a_header_name_that_is_not_utf8_stops_nothing(shop):
     shop.send(rating("odd", "c", at=3))
     shop.settle()
     assert shop.history("odd") == [("a", 4, 1), ("b", 4, 2), ("c", 4, 3)]
+    shop.send(b"odd and bad", headers=[(b"\xff\xfe", b"v")])
+    shop.settle()
+    assert shop.records(shop.settings.dead_letters)[-1].value() == b"odd and bad"
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_a_producer_may_compress_as_it_likes(shop, codec):
+    producer = Producer(shop.client | {"compression.type": codec, "linger.ms": 100})
+    for n in range(50):
+        producer.produce(shop.settings.ratings_topic, json.dumps(rating(codec, "a", at=n)), codec)
+    assert producer.flush(60) == 0
+    shop.settle()
+    assert shop.history(codec) == [("a", 4, 49)]

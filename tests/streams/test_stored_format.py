@@ -46,4 +46,4 @@ def test_format_1_opens_whole(service):
     assert fresh["revision"] > listed["revision"]
     assert expected["withdrawn"] not in item_ids(fresh)
     assert service.history("forgotten") == []
-    assert len(service.history("plain")) == len(histories["plain"]) + 1
+    assert list(map(list, service.history("plain")))[:-1] == histories["plain"]

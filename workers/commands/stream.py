@@ -19,7 +19,7 @@ def stream(settings: Settings) -> None:
     store = Store(settings)
     prepare_kernels()
     settings = settings.with_scale(store.activity.scale())
-    # os._exit, because Faust's consumer thread is no daemon, and waits for ever on a dead broker.
+    # os._exit, because a thread may still be waiting for a server that does not answer.
     try:
         run_worker(settings, settings, settings, store)
     except Exception as error:

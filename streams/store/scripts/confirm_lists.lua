@@ -1,8 +1,7 @@
--- Follows the sending of lists: a user stops being due unless more has happened.
--- The arguments after the rows are folded histories, which replace logs that hold more.
-local position, token, publisher, now, rows = unpack(ARGV, 1, 5)
-local current = continues(position, token)
-local next_history, confirmed, shards = 6, 0, {}
+-- Stores the lists that Kafka has acknowledged. A user stops being due unless more has happened.
+-- The batches are followed by all their lists in one piece, and by their folded histories.
+local publisher, now, batches, lists, list_size = unpack(ARGV, 1, 5)
+list_size = tonumber(list_size)
 
 -- Ours may have reached the topic after a newer list or a tombstone. A new due time keeps the
 -- other worker from clearing the user, who goes by id as the number may be gone. One whom Redis
@@ -16,39 +15,83 @@ local function publish_again(id)
   end
 end
 
-local function settle(user, id, since, log_size, history)
-  local sequence = KEY.sequence .. user
-  local newer = call('GETRANGE', sequence, log_size, -1)
-  if newer == '' then call('ZREM', due_key(user), user) else call('ZADD', due_key(user), now, user) end
-  if history == '' and newer == '' then
+-- Tidies the user's log. Returns whether the list has taken all of it into account.
+local function settle(row)
+  local sequence = KEY.sequence .. row.user
+  -- APPEND leaves room for as much again. A short or idle sequence gives it back.
+  local log = (row.log_size < 1024 or row.since >= BACKGROUND) and call('GET', sequence)
+  local newer = log and log:sub(row.log_size + 1) or call('GETRANGE', sequence, row.log_size, -1)
+  if row.history == '' and newer == '' then
     call('DEL', sequence)
-    call('HDEL', lists_key(user), user)
-    call('HDEL', KEY.user_numbers, id)
-    call('HDEL', KEY.user_ids, user)
-  elseif history then
-    call('SET', sequence, history .. newer)
-  elseif log_size < 1024 or since >= BACKGROUND then
-    -- APPEND leaves room for as much again. A short or idle sequence gives it back.
-    call('SET', sequence, call('GET', sequence))
+    call('HDEL', lists_key(row.user), row.user)
+    call('HDEL', KEY.user_numbers, row.id)
+    call('HDEL', KEY.user_ids, row.user)
+  elseif row.history then
+    note_format()
+    call('SET', sequence, row.history .. newer)
+  elseif log then
+    call('SET', sequence, log)
+  end
+  return newer == ''
+end
+
+local function call_for_all(command, key, arguments)
+  return #arguments > 0 and call(command, key, unpack(arguments))
+end
+
+-- Stores the lists of those rows that no other publisher has come between, and returns them.
+local function store(shard, rows, users)
+  local lease = call('GET', KEY.sending .. shard) or publisher
+  local ours = lease:sub(1, #publisher) == publisher
+  local ids = call('HMGET', KEY.user_ids, unpack(users))
+  local found = call('HMGET', KEY.lists .. shard, unpack(users))
+  local times = call('ZMSCORE', KEY.due .. shard, unpack(users))
+  local stored, fields, last = {}, {}, lease:sub(#publisher + 1)
+  for at, row in ipairs(rows) do
+    -- Batches are confirmed in their order, so a lease ends with the one that took it last.
+    if ours and row.user == last then call('DEL', KEY.sending .. shard) end
+    local unchanged = revision_of(found[at]) == row.previous or found[at] == row.list
+    if row.good and ours and unchanged and ids[at] == row.id then
+      stored[#stored + 1], fields[#fields + 1], fields[#fields + 2] = row, row.user, row.list
+      -- With another due time, someone else may have rewritten the log.
+      row.undisturbed = tonumber(times[at]) == row.since
+    else
+      publish_again(row.id)
+    end
+  end
+  call_for_all('HSET', KEY.lists .. shard, fields)
+  return stored
+end
+
+local by_shard, list_end, next_history, confirmed = {}, 0, 6, 0
+for _, batch in ipairs(cmsgpack.unpack(batches)) do
+  local position, token, delivered, due, folded = unpack(batch)
+  local good, histories = delivered and continues(position, token), {}
+  for _, user in ipairs(folded) do
+    histories[user], next_history = ARGV[next_history], next_history + 1
+  end
+  for _, one in ipairs(due) do
+    local user, list = string.format('%d', one[1]), lists:sub(list_end + 1, list_end + list_size)
+    local shard = by_shard[one[1] % SHARDS] or { rows = {}, users = {} }
+    table.insert(shard.users, user)
+    table.insert(shard.rows, {
+      user = user, id = one[2], since = one[3], log_size = one[5], previous = one[6],
+      list = list, history = histories[one[1]], good = good, undisturbed = false,
+    })
+    by_shard[one[1] % SHARDS], list_end = shard, list_end + #list
   end
 end
 
-for _, row in ipairs(cmsgpack.unpack(rows)) do
-  local user, id, since, log_size, published, folded = unpack(row)
-  local history = folded and ARGV[next_history]
-  if folded then next_history = next_history + 1 end
-  shards[user % SHARDS] = true
-  if not current or revision(user) ~= published then
-    publish_again(id)
-  else
-    confirmed = confirmed + 1
-    -- With another due time, someone else may have rewritten the log.
-    if tonumber(call('ZSCORE', due_key(user), user)) == since then
-      settle(user, id, since, log_size, history)
+for number, shard in pairs(by_shard) do
+  local done = {}
+  for _, row in ipairs(store(number, shard.rows, shard.users)) do
+    if row.undisturbed and settle(row) then
+      done[#done + 1] = row.user
+    elseif row.undisturbed then
+      call('ZADD', KEY.due .. number, now, row.user)
     end
+    confirmed = confirmed + 1
   end
-end
-for shard in pairs(shards) do
-  if may_publish(shard, publisher) then call('DEL', KEY.sending .. shard) end
+  call_for_all('ZREM', KEY.due .. number, done)
 end
 call('HINCRBY', KEY.meta, 'lists', confirmed)

@@ -20,6 +20,13 @@ end
 local function user_number(id) return number_of(id, 'users', KEY.user_numbers, KEY.user_ids) end
 local function item_number(id) return number_of(id, 'items', KEY.item_numbers, KEY.item_ids) end
 
+-- From now on, releases that cannot read this format refuse to start.
+local function note_format()
+  if (tonumber(call('HGET', KEY.meta, 'format')) or 0) < FORMAT then
+    call('HSET', KEY.meta, 'format', FORMAT)
+  end
+end
+
 -- Moves partitions' offsets, unless someone else has, or Redis has gone back in time.
 local function advance(spans, dead_letters)
   spans = cmsgpack.unpack(spans)
@@ -27,7 +34,7 @@ local function advance(spans, dead_letters)
     if (tonumber(call('HGET', KEY.offsets, span[1])) or -1) ~= span[2] then return false end
   end
   for _, span in ipairs(spans) do call('HSET', KEY.offsets, span[1], span[3]) end
-  call('HSETNX', KEY.meta, 'format', FORMAT)
+  note_format()
   for _, letter in ipairs(cmsgpack.unpack(dead_letters)) do
     call('HINCRBY', KEY.meta, 'dead_letters', 1)
     call('LPUSH', KEY.dead_letters, letter)
@@ -53,14 +60,25 @@ local function continues(position, token)
   return following ~= nil and following[2][2] == token
 end
 
+-- The feed after a reader's place, with the counts at its end. False if it does not go on.
+local function changes_after(position, token)
+  if not continues(position, token) then return false end
+  local counts = call('HMGET', KEY.meta, 'users', 'items')
+  local entries = call('XRANGE', KEY.feed, position + 1, '+')
+  return { entries, tonumber(counts[1]) or 0, tonumber(counts[2]) or 0 }
+end
+
 -- lists.py lays out a stored list, which starts with its revision.
 local LIST_HEADER_SIZE = 22
 
-local function revision(user)
-  local list = call('HGET', lists_key(user), user)
-  return list and struct.unpack('<i8', list) or 0
+local function revision_of(list) return list and struct.unpack('<i8', list) or 0 end
+
+-- Until a batch of lists is confirmed nobody else publishes its shards, so that none overtakes it.
+-- A lease names its publisher, and then a user of the latest batch that it covers.
+local function lease(user, publisher, lease_ms)
+  call('SET', KEY.sending .. (user % SHARDS), publisher .. user, 'PX', lease_ms)
 end
 
 local function may_publish(shard, publisher)
-  return (call('GET', KEY.sending .. shard) or publisher) == publisher
+  return (call('GET', KEY.sending .. shard) or publisher):sub(1, #publisher) == publisher
 end

@@ -7,7 +7,8 @@ end
 if call('LLEN', KEY.upload .. upload) ~= tonumber(chunks) then return false end
 
 local version = call('HINCRBY', KEY.meta, 'versions', 1)
-call('HSET', KEY.meta, 'format', FORMAT, 'last_upload', upload)
+note_format()
+call('HSET', KEY.meta, 'last_upload', upload)
 call('HSET', KEY.versions, version, record)
 if tonumber(chunks) > 0 then
   call('RENAME', KEY.upload .. upload, KEY.weights .. version)

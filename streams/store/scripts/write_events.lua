@@ -2,10 +2,23 @@
 local spans, dead_letters, token, rows, arrived = unpack(ARGV)
 if not advance(spans, dead_letters) then return 0 end
 
-local ENTRY, ENTRY_SIZE = '<i4i8fI4B', 21
-local UNRATE, FORGET = 2, 3
+local UNRATE, FORGET, FOREVER = 2, 3, 2^32 - 1
 local anyone_forgotten = call('EXISTS', KEY.forgotten) == 1
 local users, items, changes, quality = {}, {}, {}, {}
+
+-- An entry's short form, where it has one. entries.py describes both.
+local tenths_of = {}
+local function shortened(item, time, rating, hidden_until, kind)
+  local tenths = tenths_of[rating]
+  if tenths == nil then
+    tenths = math.min(math.max(math.floor(rating * 10 + 0.5), 0), 127)
+    tenths = struct.unpack('<f', struct.pack('<f', tenths / 10))
+      == struct.unpack('<f', struct.pack('<f', rating)) and tenths
+    tenths_of[rating] = tenths
+  end
+  return tenths and item < 2^24 and time < 2^45 and hidden_until % FOREVER == 0
+    and struct.pack('<I3BI6', item, 128 + tenths, 8 * time + 2 * kind + hidden_until / FOREVER)
+end
 
 -- Events that a fast clock dated ahead of their sending are forgotten too.
 local function forget(id, user, time)
@@ -60,13 +73,13 @@ for _, row in ipairs(cmsgpack.unpack(rows)) do
     if kind == FORGET then
       time = forget(id, user, time)
     else
-      item = items[item_id] or item_number(item_id)
+      item = items[item_id] or tonumber(item_number(item_id))
       items[item_id] = item
       if sent_earlier then note_ahead(user, time) end
     end
-    local entry = struct.pack(ENTRY, item, time, row[4], row[5], kind)
+    local entry = struct.pack('<i4i8fI4B', item, time, row[4], row[5], kind)
     if user.list and kind < UNRATE then score_list(user.list, entry:sub(1, 4)) end
-    user[#user + 1] = entry
+    user[#user + 1] = shortened(item, time, row[4], row[5], kind) or entry
     changes[#changes + 1] = user.packed .. entry
   end
 end
@@ -81,7 +94,7 @@ for version, sums in pairs(quality) do
   -- A version that is no longer listed gets no figures. Version 0 stands for no model.
   if version == 0 or call('HEXISTS', KEY.versions, version) == 1 then
     for at, name in ipairs({ 'events', 'hits', 'gain', 'trending_hits', 'trending_gain' }) do
-      call('HINCRBYFLOAT', KEY.quality .. version, name, sums[at])
+      if sums[at] > 0 then call('HINCRBYFLOAT', KEY.quality .. version, name, sums[at]) end
     end
   end
 end
