@@ -5,13 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
+from msgspec import Struct
 
 from streams.clock import now_ms
 from streams.config import KafkaConfig
 from streams.kafka import KafkaUnavailableError, librdkafka_settings
 
 
-class Record(NamedTuple):
+class Record(Struct, gc=False):
     key: bytes | None
     value: bytes | None
     headers: Sequence[tuple[str, bytes | None]] = ()
@@ -86,10 +87,11 @@ class _Delivery:
             self._last = message
             note(error)
 
-        for key, value, headers, time in records:
+        for record in records:
+            key, value, time, headers = record.key, record.value, record.time, [*record.headers]
             while True:
                 try:
-                    produce(topic, value, key, -1, on_delivery, timestamp=time, headers=[*headers])
+                    produce(topic, value, key, -1, on_delivery, timestamp=time, headers=headers)
                     self.sent += 1
                     break
                 except BufferError:
