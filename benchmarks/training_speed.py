@@ -130,6 +130,9 @@ def timed(task: Task, towers: Iterator[Tower], device: torch.device) -> Iterator
 
 
 def race(task: Task, device: torch.device, rate: float) -> str:
+    if device.type == "cuda":  # it loads each kernel on first use, which is not training
+        next(plain_epochs(task, device, rate))
+        next(our_fits(task, device))
     plain: list[Point] = []
     for seconds, ndcg in timed(task, plain_epochs(task, device, rate), device):
         plain.append(Point(seconds + (plain[-1].seconds if plain else 0), ndcg))

@@ -1,13 +1,11 @@
 """Passes of Adagrad over the ratings. A step touches only the rows of the items in its batch."""
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor
 from torch.nn.functional import pad, softplus
 
 from engine.seqdmf.config import SeqDMFConfig
-from engine.seqdmf.device import Graphed
+from engine.seqdmf.device import step_runner
 from engine.seqdmf.network import Network
 from engine.seqdmf.objective import Batch, Objective, Softmax
 from engine.seqdmf.timeline import LOOKBACK, RUN
@@ -35,9 +33,7 @@ class Learner:
         )
         self._masks = (draws >= config.dropout) / (1 - config.dropout)
         self._totals = torch.zeros(2, dtype=torch.float64, device=device)  # loss and weight
-        self._step: Callable[..., None] = (
-            Graphed(self._learn) if device.type == "cuda" else self._learn
-        )
+        self._run = step_runner(device)
 
     def resume(self, counts: Tensor) -> None:
         """Move as slowly as if these ratings, counted by item, had been learned here."""
@@ -59,7 +55,7 @@ class Learner:
         factors = torch.linspace(*rates, len(batches), device=device)
         self._shrink(len(starts) * RUN / len(self._objective.timeline.users) * sum(rates) / 2)
         for step in range(len(batches)):
-            self._step(batches[step], span, negatives[step], masks[step], factors[step])
+            self._run(self._learn, batches[step], span, negatives[step], masks[step], factors[step])
         return self._mean_loss()
 
     @torch.no_grad()

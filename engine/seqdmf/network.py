@@ -51,7 +51,7 @@ class Network(NamedTuple):
     def inherit(self, tower: Tower, rows: Tensor) -> None:
         """Take over a tower's weights. `rows` gives each item's row in it, or -1."""
         for name in _DENSE:
-            getattr(self, name).copy_(torch.tensor(getattr(tower, name)))
+            getattr(self, name).copy_(torch.tensor(getattr(tower, name), device=rows.device))
         known = torch.tensor(tower.item_vectors, device=rows.device)[rows[rows >= 0]]
         # A zero vector is one that no rating has taught, and it would learn slowly from there.
         taught = known.any(dim=1)

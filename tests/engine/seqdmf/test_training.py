@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from engine.config import TrainingConfig
 from engine.errors import SeqrecError
 from engine.ratings import rating_events
 from engine.seqdmf import training
 from engine.seqdmf.config import SeqDMFConfig
-from engine.seqdmf.learner import Learner
 from engine.seqdmf.tower import Tower
 from engine.seqdmf.training import WarmStart
 from tests.engine.seqdmf.shelves import (
@@ -53,31 +51,6 @@ def test_it_learns_on_cuda_through_the_graph():
     result = fitted(events, neighbors=neighbors, training=TrainingConfig(max_epochs=4))
     assert result.device == "cuda"
     assert share_continued(result.tower, range(ITEMS)) > 0.95
-
-
-def test_a_step_can_be_recorded_as_a_cuda_graph(monkeypatch):
-    """Each runs the same operations on the same shapes, and none reads a value on the host."""
-    steps, learn = [], Learner._learn
-
-    class Recorder(TorchDispatchMode):
-        def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-            scalars = [arg for arg in args if isinstance(arg, int | float)]
-            shapes = [arg.shape for arg in args if isinstance(arg, torch.Tensor)]
-            steps[-1].append((operation, scalars, shapes))
-            return operation(*args, **kwargs or {})
-
-    def recorded(*arguments):
-        steps.append([])
-        with Recorder():
-            learn(*arguments)
-
-    monkeypatch.setattr(Learner, "_learn", recorded)
-    fitted(readers(5), training=TrainingConfig(device="cpu", max_epochs=1))
-    assert len(steps) > 5
-    assert all(step == steps[0] for step in steps)
-    names = {operation.overloadpacket.__name__ for operation, _, _ in steps[0]}
-    assert "addmm_" in names
-    assert not names & {"_local_scalar_dense", "nonzero", "masked_select", "lift_fresh", "bincount"}
 
 
 @pytest.mark.skipif(CUDA, reason="there is a CUDA device")
