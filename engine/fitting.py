@@ -16,13 +16,15 @@ from engine.seqdmf.training import Epoch, Neighbors, WarmStart, fit
 _MOST_EXAMPLES = 30_000
 _FIRST_SHARE = 0.7
 _MOST_WITHHELD = 200_000
-_ACTIVE_WITHIN = 1_000_000  # events; only users this recent are pulled toward their neighbors
+# Each costs a neighbor search, so only the latest users are pulled toward their neighbors.
+_MOST_ANCHORED = 25_000
+_ACTIVE_WITHIN = 1_000_000  # events
 
 
 class Fitted(NamedTuple):
     model: Model
     curve: list[Epoch]
-    device: str
+    device_seconds: float
 
 
 def fit_model(
@@ -34,18 +36,18 @@ def fit_model(
     first, from the events that `start` has not seen, and only then does SeqDMF take them in.
     """
     curve: list[Epoch] = []
-    pace = AFRESH if start is None else ONWARD
+    pace, seconds = AFRESH if start is None else ONWARD, 0.0
     if start is None:
         seen = max(int(stop * _FIRST_SHARE), stop - _MOST_WITHHELD)
         replay.advance(seen)
-        start, curve, _ = _fit_seqdmf(replay, config, starting_model(), 0)
+        start, curve, seconds = _fit_seqdmf(replay, config, starting_model(), 0)
     replay.use(start, replay.item_numbers)
     examples = replay.examples(_example_positions(seen, stop, config.training_seed))
     ranker = fit_ranker(examples, start.ranker, pace, config.training_seed)
     replay.advance(stop)
-    model, later, device = _fit_seqdmf(replay, config, replace(start, ranker=ranker), seen)
-    curve += [replace(epoch, epoch=len(curve) + epoch.epoch) for epoch in later]
-    return Fitted(model, curve, device)
+    later = _fit_seqdmf(replay, config, replace(start, ranker=ranker), seen)
+    curve += [replace(epoch, epoch=len(curve) + epoch.epoch) for epoch in later.curve]
+    return Fitted(later.model, curve, seconds + later.device_seconds)
 
 
 def _example_positions(start: int, stop: int, seed: int) -> Longs:
@@ -67,12 +69,13 @@ def _fit_seqdmf(replay: Replay, config: TrainingConfig, start: Model, seen: int)
     )
     item_ids = [ratings.item_ids[item] for item in np.flatnonzero(rated).tolist()]
     model = Model(item_ids, tower, start.ranker, int(events["time"][-1]), len(events))
-    return Fitted(model, fitted.curve, fitted.device)
+    return Fitted(model, fitted.curve, fitted.device_seconds)
 
 
 def _neighbors(replay: Replay) -> Neighbors:
     users = replay.ratings.events["user"][: replay.position]
-    active, shape = np.unique(users[-_ACTIVE_WITHIN:]), (users.max() + 1, NEIGHBORS)
+    recent, ages = np.unique(users[-_ACTIVE_WITHIN:][::-1], return_index=True)
+    active, shape = recent[np.argsort(ages)[:_MOST_ANCHORED]], (users.max() + 1, NEIGHBORS)
     found, similarities = np.full(shape, -1, np.int32), np.zeros(shape, np.float32)
     found[active], similarities[active] = replay.neighbors(active)
     return Neighbors(found, similarities)

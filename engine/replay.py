@@ -11,9 +11,10 @@ from engine.config import RankingConfig
 from engine.eligible import UNFILTERED
 from engine.features import CONTEXT, FEATURES
 from engine.model import Model, starting_model
+from engine.ordering import stable_order
 from engine.probes import example, expected_share, has_ratings, signals_alone
 from engine.ranking import use
-from engine.ratings import Ratings
+from engine.ratings import Events, Ratings
 from engine.recommender import Recommender
 from engine.taste import LIKING, level_of
 
@@ -21,6 +22,7 @@ SHOWN = 64
 """The candidates that one example keeps: the right one first, then an even spread of the rest."""
 
 _WEIGHTS = 0.3 + 0.7 * LIKING
+_CHUNK = 2**16  # events
 
 
 class Examples(NamedTuple):
@@ -49,7 +51,11 @@ class Replay(Recommender):
     def advance(self, position: int) -> None:
         if position < self.position:
             raise ValueError("a replay only moves forward")
-        self.apply(self.ratings.events[self.position : position])
+        events = self.ratings.events[self.position : position]
+        if len(events) <= _CHUNK:
+            self.apply(events)
+        else:
+            self.load(_by_user(events))
         self.position = position
 
     def questions(self, positions: Longs) -> Iterator[Question]:
@@ -95,3 +101,10 @@ class Replay(Recommender):
         """The rating that the user would give. For user -1, the item's mean."""
         overall = (mean_rating - self._scale.low) * float(self._scale.step)
         return self.ratings.scale.at(expected_share(self._index, user, item, float(overall)))
+
+
+def _by_user(events: Events) -> Iterator[Events]:
+    """Chunks of the events, user after user, so that each sequence is written in one place."""
+    order = stable_order(events["user"])
+    for first in range(0, len(order), _CHUNK):
+        yield events.take(order[first : first + _CHUNK])

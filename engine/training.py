@@ -67,6 +67,7 @@ def judge(replay: Replay, fitted: Fitted, live: Model | None, report: dict[str, 
     """The promotion gate, on the events from the replay's position on."""
     curve = [asdict(epoch) for epoch in fitted.curve]
     report = report | {"curve": [row for row in curve if all(map(math.isfinite, row.values()))]}
+    report["device_seconds"] = round(fitted.device_seconds, 1)
     try:
         fitted.model.check()
     except ValueError as error:

@@ -122,7 +122,7 @@ class Objective:
         if self._neighbor_weight == 0:
             return
         users = _distinct(self.timeline.users[starts[:, None] + self._places[LOOKBACK:]])
-        vectors = torch.zeros_like(self._anchors)
+        users, vectors = users[self._pulls[users] > 0], torch.zeros_like(self._anchors)
         needed = _distinct(self._neighbors.users[users])
         # Parts are padded to one shape, for the sake of `fast_math`.
         for part in pad(needed, (0, -len(needed) % _USERS_AT_ONCE)).view(-1, _USERS_AT_ONCE):

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
@@ -26,16 +25,15 @@ class Timeline(NamedTuple):
     events: Tensor  # the rating's number in time order
 
     @classmethod
-    def of(cls, events: Events, scale: RatingScale, device: torch.device) -> "Timeline":
-        def column(name: str) -> Tensor:
-            return torch.tensor(np.ascontiguousarray(events[name]), device=device)
+    def of(cls, users: Tensor, items: Tensor, ratings: Tensor, scale: RatingScale) -> "Timeline":
+        """From columns in time order."""
 
         def padded(values: Tensor, filler: int) -> Tensor:
             return pad(values, (LOOKBACK + RUN, RUN), value=filler)
 
-        users, order = column("user").sort(stable=True)
-        shares = (column("rating")[order] - scale.low) / (scale.high - scale.low)
-        items = column("item")[order].long()
+        users, order = users.sort(stable=True)
+        shares = (ratings[order] - scale.low) / (scale.high - scale.low)
+        items = items[order].long()
         return cls(
             padded(users, -1), padded(items, 0), padded(shares.clamp(0, 1), 0), padded(order, -1)
         )
@@ -58,6 +56,11 @@ class Timeline(NamedTuple):
         """The place after each user's last rating."""
         first = LOOKBACK + RUN
         return first + torch.searchsorted(self.users[first:-RUN], users.int(), right=True)
+
+
+def columns_of(events: Events) -> list[Tensor]:
+    """The users, items and ratings, on the host."""
+    return [torch.from_numpy(events[name].copy()) for name in ("user", "item", "rating")]
 
 
 def shuffled(values: Tensor, random: torch.Generator) -> Tensor:

@@ -5,6 +5,7 @@ Those events matter most, so the last passes take them in, while the learning ra
 """
 
 import math
+import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,7 +24,7 @@ from engine.seqdmf.learner import Learner
 from engine.seqdmf.network import Network
 from engine.seqdmf.objective import Objective
 from engine.seqdmf.popularity import Popularity
-from engine.seqdmf.timeline import RUN, Timeline
+from engine.seqdmf.timeline import RUN, Timeline, columns_of
 from engine.seqdmf.tower import Tower
 
 __all__ = ["Epoch", "Fit", "Neighbors", "WarmStart", "fit"]
@@ -53,6 +54,7 @@ class Fit:
     tower: Tower
     curve: list[Epoch]
     device: str
+    device_seconds: float  # to lay the ratings out on the device, and take the gradient steps
 
 
 def fit(
@@ -75,13 +77,15 @@ def fit(
     device = choose_device(training.device)
     random = torch.Generator(device).manual_seed(training.training_seed % 2**63)
     runs = _runs_in_batch(min(len(events) // RUN, _MOST_RUNS[device.type]))
+    columns, started = columns_of(events), time.perf_counter()
     with fast_math(threads=max(runs // 64, 1)):
-        items = torch.tensor(np.ascontiguousarray(events["item"]), device=device).long()
+        users, items, ratings = (column.to(device) for column in columns)
         network, seen = Network.fresh(item_count, config, random), 0
         if start and network.has_shape_of(start.tower):
             network.inherit(start.tower, torch.tensor(start.rows, device=device).long())
             seen = min(start.seen, len(events) - 2)
-        timeline, popularity = Timeline.of(events, scale, device), Popularity.of(items, item_count)
+        timeline = Timeline.of(users, items, ratings, scale)
+        popularity = Popularity.of(items, item_count)
         shares = NeighborShares.of(neighbors, device)
         objective = Objective(network, timeline, popularity, shares, config)
         learner = Learner(objective, config, runs, random)
@@ -89,7 +93,8 @@ def fit(
         epochs = math.ceil(training.max_epochs * (1 - seen / len(events)) ** 2)
         curve = _descend(learner, timeline, range(seen, len(events)), epochs, random)
     network.item_vectors[popularity.counts == 0] = 0
-    return Fit(network.tower(popularity.latest), curve, device.type)
+    tower = network.tower(popularity.latest)  # waits for the device
+    return Fit(tower, curve, device.type, time.perf_counter() - started)
 
 
 def _descend(

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from engine import fitting
 from engine.config import RankingConfig, TrainingConfig
 from engine.fitting import Fitted
 from engine.model import Model
@@ -32,13 +33,14 @@ def outcome(shop):
 def judged(shop, model, live):
     replay = Replay(shop, RANKING)
     replay.advance(8000)
-    return judge(replay, Fitted(model, [], "cpu"), live, {})
+    return judge(replay, Fitted(model, [], 0.0), live, {})
 
 
 def test_a_first_model_is_accepted_and_has_not_seen_the_held_out_ratings(shop, outcome):
     assert outcome.reason.startswith("Accepted")
     report = json.loads(json.dumps(outcome.report, allow_nan=False))
     assert [row["epoch"] for row in report["curve"]] == list(range(1, len(report["curve"]) + 1))
+    assert "device_seconds" in report
     assert outcome.model.trained_on == 8000 - report["held_out"] < 8000
     assert outcome.model.trained_until == shop.events["time"][outcome.model.trained_on - 1]
 
@@ -68,6 +70,29 @@ def test_old_ratings_that_come_in_bulk_start_training_afresh(shop, outcome):
     live = replace(outcome.model, trained_on=1000)
     report = train(first(shop, outcome.model.trained_on + 300), RANKING, TRAINING, live).report
     assert (report["warm_start"], report["held_out"]) == (False, 300)
+
+
+def test_a_long_advance_gives_the_lists_of_a_short_one(shop, monkeypatch):
+    def lists():
+        replay = Replay(shop, RANKING)
+        replay.advance(3000)
+        replay.advance(8000)
+        return replay.rank(range(100), 10, NOW)
+
+    at_once = lists()
+    monkeypatch.setattr("engine.replay._CHUNK", 700)
+    assert_same_lists(lists(), at_once)
+
+
+def test_only_the_latest_users_are_pulled_toward_their_neighbors(shop, monkeypatch):
+    replay = Replay(shop, RANKING)
+    replay.advance(8000)
+    latest = list(dict.fromkeys(shop.events["user"][:8000][::-1]))[:40]
+    monkeypatch.setattr(fitting, "_MOST_ANCHORED", 40)
+    found = fitting._neighbors(replay).users
+    assert np.array_equal(found[latest], replay.neighbors(latest)[0])
+    assert (found[latest] >= 0).any()
+    assert (np.delete(found, latest, axis=0) == -1).all()
 
 
 def test_a_worse_model_is_rejected_and_an_equal_one_is_not(shop, outcome):

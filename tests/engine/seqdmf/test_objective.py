@@ -9,7 +9,7 @@ from engine.seqdmf.config import SeqDMFConfig
 from engine.seqdmf.network import Network
 from engine.seqdmf.objective import Objective
 from engine.seqdmf.popularity import Negatives, Popularity
-from engine.seqdmf.timeline import LOOKBACK, RUN, Timeline
+from engine.seqdmf.timeline import LOOKBACK, RUN, Timeline, columns_of
 from engine.seqdmf.tower import embed_user, scratch_size
 from tests.engine.seqdmf.shelves import SCALE
 
@@ -36,7 +36,8 @@ def objective(events):
     for layer in (*network.layers, network.item_vectors):
         layer += 0.1 * torch.randn(layer.shape, generator=torch.Generator().manual_seed(1))
     popularity = Popularity.of(torch.tensor(events["item"].astype(np.int64)), ITEMS)
-    timeline, shares = Timeline.of(events, SCALE, CPU), NeighborShares.of(NEIGHBORS, CPU)
+    timeline = Timeline.of(*columns_of(events), SCALE)
+    shares = NeighborShares.of(NEIGHBORS, CPU)
     return Objective(network, timeline, popularity, shares, config)
 
 
