@@ -15,13 +15,13 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn.functional import l1_loss, mse_loss
 
+from engine.arrays import Floats
 from engine.ratings import Events
 from engine.scale import RatingScale
 from engine.seqdmf.anchors import Neighbors, NeighborShares
 from engine.seqdmf.config import RatingFormConfig
 from engine.seqdmf.matrix import Matrix
 from engine.seqdmf.rating_towers import MaskedTower, PaperTower
-from engine.seqdmf.tower import Floats
 
 _STEPS_IN_EPOCH = 20
 
