@@ -8,6 +8,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -37,6 +38,7 @@ class Load:
         self._settings, self._first_items = stack.settings, first_items
         self._turns = deque(first_items)
         quick = {"linger.ms": 0, "socket.nagle.disable": True, "enable.idempotence": True}
+        quick["delivery.report.only.error"] = True  # unread reports would fill its queue
         self._producer = Producer(librdkafka_settings(stack.settings) | quick)
 
     @classmethod
@@ -96,16 +98,28 @@ def floor(on: Bench, ratings: Ratings) -> dict[int, tuple[float, float]]:
 
 
 def during_retraining(stack: Stack, load: Load) -> np.ndarray:
-    """From a trainer's start until ten seconds after its end, which takes in the swap."""
-    trainer, ended = stack.child("train", "--once"), []
-    trainer.start()
+    """From a trainer's start until ten seconds after a new version has gone live."""
+    models, ended = stack.store.models, []
 
-    def until(seconds: float) -> bool:
-        if not trainer.running:
-            ended.append(seconds)
-        return bool(ended) and seconds > ended[0] + 10
+    def retrain() -> None:
+        live = models.live()
+        stack.child("train", "--once").run()
+        # This load rates what the live model lists, so the gate may well keep that one.
+        if models.live() == live:
+            weights, events = models.weights(*live), stack.store.activity.counts().events
+            with (lock := models.lock()):
+                models.record(lock, weights, "The same again.", {}, events=events, keep=2)
+        ended.append(time.monotonic())
 
-    return load.waits(1000, until)
+    with ThreadPoolExecutor() as aside:
+        training = aside.submit(retrain)
+        waits = load.waits(
+            1000, lambda _: training.done() and time.monotonic() > min(ended, default=0) + 10
+        )
+    training.result()
+    if stack.store.activity.workers()[0].model_version != models.live()[0]:
+        raise RuntimeError("the worker did not swap its model")
+    return waits
 
 
 def plot(series: dict[str, dict[int, tuple[float, float]]]) -> None:
@@ -144,8 +158,7 @@ def main(data: Path) -> None:
                 targets = {500: "p99 under 50 ms", 1000: "p50 within 2x bare, p99 under 25 ms"}
                 report(f"Event to list at {rate:,}/s", figure, targets.get(rate, ""))
             figure = describe(*percentiles(during_retraining(stack, load)))
-            outcome = stack.store.models.versions()[-1].state
-            report(f"At 1,000/s through a retraining (now {outcome})", figure, "p99 under 25 ms")
+            report("At 1,000/s through a retraining and a swap", figure, "p99 under 25 ms")
             memory = stack.store.activity.workers()[0].memory_bytes
             report("The worker's memory then", f"{memory / 1e6:.0f} MB", "under 500 MB")
     plot({"seqrec": ours, "two bare hops": bare})

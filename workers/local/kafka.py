@@ -34,8 +34,10 @@ SETTINGS = {
 }
 
 JVM_OPTIONS = [
-    "-Xms128m",
-    "-Xmx512m",
+    "-Xms320m",
+    "-Xmx640m",
+    # Each collection of the young generation stops the broker for several ms, whatever its size.
+    "-Xmn192m",
     "-XX:+UseSerialGC",
     # On a few cores, the optimizing compiler costs more time and latency than it wins back.
     "-XX:TieredStopAtLevel=1",
