@@ -35,7 +35,7 @@ class Sent(NamedTuple):
 
 class Confirmer:
     def __init__(self, lists: Lists) -> None:
-        self._lists, self._added = lists, Event()
+        self._lists, self._added, self._closed = lists, Event(), False
         self._batches: deque[Sent] = deque()
         self.latencies: deque[tuple[int, int]] = deque(maxlen=5000)  # when, and how many ms
 
@@ -51,8 +51,14 @@ class Confirmer:
         """The count of removals that every list on its way has taken into account."""
         return min((sent.removals for sent in self._batches.copy()), default=latest)
 
-    def run(self, stopping: Event) -> None:
-        while self._added.wait(0.25) or not stopping.is_set():
+    def close(self) -> None:
+        """No more batches will come, so `run` ends after those that it has."""
+        self._closed = True
+        self._added.set()
+
+    def run(self) -> None:
+        while not self._closed or self._batches:
+            self._added.wait()
             self._added.clear()
             if batches := list(self._batches.copy()):
                 self._confirm(batches)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from confluent_kafka import KafkaError, KafkaException, Message, Producer
 from msgspec import Struct
@@ -88,7 +88,8 @@ class _Delivery:
             note(error)
 
         for record in records:
-            key, value, time, headers = record.key, record.value, record.time, [*record.headers]
+            key, value, time = record.key, record.value, record.time
+            headers: Any = [*record.headers]
             while True:
                 try:
                     produce(topic, value, key, -1, on_delivery, timestamp=time, headers=headers)

@@ -1,6 +1,7 @@
 """Ranks the users who are due a list, and sends their lists to Kafka."""
 
 import time
+from contextlib import closing
 from threading import Event
 
 import msgspec
@@ -45,15 +46,17 @@ class Publisher:
         self._trending_at, self._sweeping = 0.0, False
 
     def run(self, stopping: Event) -> None:
-        while not stopping.is_set():
-            try:
-                self._round()
-            except RedisError as error:
-                log.warning("lists not published", cause=str(error))
-                stopping.wait(0.5)
+        """It ends with no user on lease, so that a successor need not wait."""
+        with closing(self._confirmer):
+            while not stopping.is_set() or self._turns.taken_ahead:
+                try:
+                    self._round(last=stopping.is_set())
+                except RedisError as error:
+                    log.warning("lists not published", cause=str(error))
+                    stopping.wait(0.5)
 
-    def _round(self) -> None:
-        turn = self._turns.next(wait=not self._sweeping)
+    def _round(self, *, last: bool = False) -> None:
+        turn = self._turns.next(wait=not self._sweeping, last=last)
         started = time.monotonic()
         if turn.taken.due:
             self._publish(turn)

@@ -35,7 +35,11 @@ class Turns:
         # Users who had another event while their list was on its way. Nothing wakes us for them.
         self._held: set[int] = set()
 
-    def next(self, *, wait: bool) -> Turn:
+    @property
+    def taken_ahead(self) -> bool:
+        return self._next is not None
+
+    def next(self, *, wait: bool, last: bool) -> Turn:
         """With `wait`, this blocks for a moment if nobody can be due."""
         ahead, self._next = self._next, None
         wait = wait and not (self._more or self._held)
@@ -44,7 +48,7 @@ class Turns:
         self._replica.follow(turn.model, changes)
         changed = changes.events["user"].tolist() if changes and turn.passed else ()
         self._held = self._held.union(changed).intersection(turn.passed)
-        if self._more and not self._reader.behind:
+        if self._more and not (last or self._reader.behind):
             # Redis picks the next users while these are ranked.
             self._next = self._aside.submit(self._take, [one.user for one in due], wait=False)
         elif self._held and not due:

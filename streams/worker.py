@@ -62,7 +62,7 @@ def run_worker(
         group.run,
         reader.audit,
         publisher.run,
-        confirmer.run,
+        lambda _: confirmer.run(),
         partial(keeper.run, port),
     ]
     # A full collection would walk all of Numba's objects while events wait.

@@ -4,11 +4,11 @@ import json
 import os
 import signal
 import time
-from contextlib import ExitStack
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewPartitions
 
+from tests.clusters import running_cluster
 from tests.faults.trial import Trial
 from tests.service import Service, eventually, rating
 from workers.local.kafka import KafkaServer, Quorum
@@ -74,12 +74,7 @@ def test_leader_killed_in_a_cluster_of_three(servers, ratings, seed, tmp_path):
     nodes = [
         KafkaServer(tmp_path / f"node{n}", free_port(), node_id=n, quorum=quorum) for n in range(3)
     ]
-    with ExitStack() as running:
-        for node in nodes:
-            running.callback(node.kill)
-            node.launch()
-        for node in nodes:
-            node.wait_ready()
+    with running_cluster(nodes) as running:
         addresses = ",".join(node.address for node in nodes)
         admin = AdminClient({"bootstrap.servers": addresses, "log_level": 0})
         eventually(lambda: len(admin.list_topics(timeout=30).brokers) == 3)

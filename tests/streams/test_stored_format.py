@@ -1,15 +1,16 @@
-"""What format 1 stored opens whole. The fixture is never made again."""
+"""What each released format stored opens whole. The fixtures are never made again."""
 
 import gzip
 import json
 from base64 import b64decode
 from pathlib import Path
 
+import pytest
 from redis import Redis
 
+from streams.store.entries import SHORT
+from streams.store.keys import FORMAT, Keys
 from tests.service import item_ids, rating
-
-FIXTURE = Path(__file__).with_name("format-1.json.gz")
 
 
 def restore(redis, prefix, keys):
@@ -19,8 +20,10 @@ def restore(redis, prefix, keys):
             redis.execute_command(command, f"{prefix}:{name}", *map(b64decode, arguments))
 
 
-def test_format_1_opens_whole(service):
-    dump = json.loads(gzip.decompress(FIXTURE.read_bytes()))
+@pytest.mark.parametrize("number", range(1, FORMAT + 1))
+def test_a_format_opens_whole_and_moves_on_to_the_current_one(service, number):
+    fixture = Path(__file__).with_name(f"format-{number}.json.gz")
+    dump = json.loads(gzip.decompress(fixture.read_bytes()))
     redis = Redis.from_url(service.settings.redis.get_secret_value())
     restore(redis, service.settings.key_prefix, dump["keys"])
     store, expected = service.store, dump["expected"]
@@ -47,3 +50,7 @@ def test_format_1_opens_whole(service):
     assert expected["withdrawn"] not in item_ids(fresh)
     assert service.history("forgotten") == []
     assert list(map(list, service.history("plain")))[:-1] == histories["plain"]
+
+    keys, user = Keys(service.settings.key_prefix), store.lists.read("plain").user
+    assert int(redis.hget(keys.meta, "format")) == FORMAT
+    assert redis.strlen(f"{keys.sequence}{user}") == SHORT * len(store.sequences.log(user))

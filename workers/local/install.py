@@ -1,7 +1,6 @@
 """The programs and jars of the local servers: found on PATH, or installed in the user's cache."""
 
 import asyncio
-import fcntl
 import hashlib
 import os
 import re
@@ -14,6 +13,7 @@ from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from filelock import FileLock
 from platformdirs import user_cache_path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
@@ -72,8 +72,7 @@ def install(folder: Path, title: str, fill: Callable[[Path], None]) -> None:
 
 
 def _fill_once(folder: Path, fill: Callable[[Path], None]) -> None:
-    with Path(f"{folder}.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(f"{folder}.lock"):
         if _complete(folder):
             return
         shutil.rmtree(folder, ignore_errors=True)

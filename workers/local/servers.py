@@ -1,11 +1,11 @@
 """Kafka and Redis side by side, with their state in one data folder."""
 
-import fcntl
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+
+from filelock import FileLock, Timeout
 
 from engine.errors import SeqrecError
 from workers.local.kafka import KafkaServer
@@ -39,23 +39,19 @@ def local_servers(
         yield Servers(kafka, redis)
 
 
-def _claim(data_dir: Path) -> TextIO:
-    """Lock the folder until the returned file is closed or this process dies."""
+def _claim(data_dir: Path) -> AbstractContextManager[object]:
+    """Lock the folder for a `with` block, or until this process dies."""
     try:
         data_dir.mkdir(parents=True, exist_ok=True)
         # A folder that holds other things keeps its mode; the servers' own are always private.
         if not any(data_dir.iterdir()):
             data_dir.chmod(0o700)
-        lock = (data_dir / "seqrec.lock").open("a")
+        return FileLock(data_dir / "seqrec.lock").acquire(blocking=False)
+    except Timeout:
+        raise SeqrecError(
+            f"Another seqrec is using {data_dir}. Stop it, or choose another --data-dir."
+        ) from None
     except OSError as error:
         raise SeqrecError(
             f"Cannot keep data in {data_dir}: {error.strerror}. Choose another --data-dir."
         ) from error
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
-        raise SeqrecError(
-            f"Another seqrec is using {data_dir}. Stop it, or choose another --data-dir."
-        ) from None
-    return lock

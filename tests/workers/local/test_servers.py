@@ -12,6 +12,7 @@ from confluent_kafka.admin import AdminClient, NewTopic
 from redis import Redis, Sentinel
 
 from engine.errors import SeqrecError
+from tests.clusters import running_cluster
 from workers.local.kafka import KafkaServer, Quorum
 from workers.local.ports import LOOPBACK, free_port
 from workers.local.process import ChildError
@@ -163,12 +164,7 @@ def test_nodes_form_a_cluster_with_a_sasl_listener(tmp_path):
         KafkaServer(tmp_path / str(n), free_port(), sasl, {"SASL_PLAINTEXT": port}, n, quorum)
         for n, port in enumerate(sasl_ports)
     ]
-    with ExitStack() as running:
-        for node in nodes:
-            running.callback(node.kill)
-            node.launch()
-        for node in nodes:
-            node.wait_ready()
+    with running_cluster(nodes):
         admin = AdminClient(
             {
                 "bootstrap.servers": f"{LOOPBACK}:{sasl_ports[0]}",
