@@ -13,7 +13,7 @@ BENCHMARKS = [
     ["latency", DATA],
     ["recovery", DATA],
     ["http_speed"],
-    ["commands", DATA],
+    ["commands"],
     ["training_speed", DATA],
     ["scale"],
 ]

@@ -1,5 +1,6 @@
 """seqrec recommend"""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +12,8 @@ if TYPE_CHECKING:
     from streams.messages import Recommendations
     from streams.store import Store
     from streams.store.lists import UserState
+
+PATIENCE_SECONDS = 0.3
 
 
 def recommend(
@@ -38,7 +41,7 @@ def _live(settings: Settings, user_id: str) -> tuple["Recommendations", dict[str
     from streams.store import Store
 
     store = Store(settings)
-    state = store.lists.read(user_id)
+    state = _settled(store, user_id)
     _note_unknown(state.user)
     message = current_list(user_id, state, settings.top_n)
     if state.user < 0 and (trending := store.lists.trending()):
@@ -47,6 +50,14 @@ def _live(settings: Settings, user_id: str) -> tuple["Recommendations", dict[str
         message = replace(trending, user_id=user_id, items=cut) if enough else None
     message = message or _rank_here(settings, store, user_id, state)
     return message, store.sequences.titles([pick.item_id for pick in message.items])
+
+
+def _settled(store: "Store", user_id: str) -> "UserState":
+    """A list that a worker is about to make comes sooner than one that is ranked here."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while (state := store.lists.read(user_id)).due and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return state
 
 
 def _rank_here(
