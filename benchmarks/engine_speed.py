@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -26,7 +27,8 @@ from engine.training import train
 NEIGHBORS = 50
 QUERIES = 300
 LIVE_EVENTS = 3000
-RTREC_EVENTS = 100
+RTREC_BATCHES = {1: 100, 100: 5, 1000: 1}
+"""By the events in one call of its `fit`, how many calls are timed. Its own default is 1,000."""
 
 
 def per_second(call: Callable[[int], object], arguments: Sequence[int]) -> float:
@@ -106,30 +108,37 @@ def implicit_rate(ratings: Ratings, earlier: Events, live: Events) -> float:
     )
 
 
-def rtrec_rate(earlier: Events, live: Events) -> float:
-    """Its model holds only the items refitted here, which flatters its speed a little."""
+def rtrec_rates(earlier: Events, live: Events) -> dict[int, float]:
+    """Lists a second, one for each event, by the size of the batches that it gets.
+
+    Each `fit` scans all stored ratings, and relates the batch's items only to each other. So it is
+    meant for batches, though their lists are less fresh than ours. Its model holds only the items
+    refitted here, which flatters its speed a little.
+    """
 
     def interactions(events: Events) -> list[tuple[int, int, float, float]]:
         rows = events[["user", "item", "time", "rating"]].tolist()
         return [(user, item, at / 1000, rating) for user, item, at, rating in rows]
 
-    model, arriving = SLIM(nn_feature_selection=50), interactions(live[:RTREC_EVENTS])
+    model, arriving = SLIM(nn_feature_selection=50), iter(interactions(live))
     model.add_interactions(interactions(earlier))
 
-    def step(at: int) -> None:
-        model.fit([arriving[at]], progress_bar=False)
-        model.recommend(arriving[at][0], top_k=10)
+    def step(size: int) -> None:
+        batch = list(islice(arriving, size))
+        model.fit(batch, progress_bar=False)
+        model.recommend_batch([user for user, *_ in batch], top_k=10)
 
-    return per_second(step, range(len(arriving)))
+    return {size: size * per_second(step, [size] * calls) for size, calls in RTREC_BATCHES.items()}
 
 
 def fresh_lists(name: str, ratings: Ratings) -> float:
     earlier, live = ratings.events[:-LIVE_EVENTS], ratings.events[-LIVE_EVENTS:]
     ours, als = our_rate(ratings, earlier, live), implicit_rate(ratings, earlier, live)
-    slim = rtrec_rate(earlier, live)
     figure = f"{ours:,.0f}/s: {ours / als:.2f}x implicit's {als:,.0f}"
-    figure += f", {ours / slim:.0f}x rtrec's {slim:,.0f}"
-    report(f"Event in, top 10 out, {name}", figure, "1x implicit, 20x rtrec")
+    report(f"Event in, top 10 out, {name}", figure, "1x")
+    for size, slim in rtrec_rates(earlier, live).items():
+        figure = f"{ours / slim:.0f}x its {slim:,.0f}"
+        report(f"The same, beside rtrec in batches of {size:,}", figure, "20x")
     return ours / als
 
 
