@@ -4,6 +4,7 @@ import numpy as np
 
 from engine.arrays import Records, ascending, grown
 from engine.compiled import Struct, kernel
+from engine.pages import allocate
 
 SPAN = np.dtype(
     [
@@ -84,7 +85,7 @@ def _compact(arena: Arena, extra: int) -> None:
     """Slide the lists together, in place if there is room, so that memory does not double."""
     needed = arena.used - arena.abandoned + extra
     source = arena.rows
-    target = source if 4 * needed <= 3 * len(source) else np.empty(2 * needed, source.dtype)
+    target = source if 4 * needed <= 3 * len(source) else allocate(2 * needed, source)
     used = 0
     for owner in ascending(arena.spans["start"].copy()):
         span = arena.spans[owner]

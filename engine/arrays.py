@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine.compiled import kernel
+from engine.pages import allocate
 
 Floats: TypeAlias = NDArray[np.float32]
 Numbers: TypeAlias = NDArray[np.int32]
@@ -29,7 +30,8 @@ def grown(array: Array, size: int) -> Array:
     """`array`, or a zero-padded copy if it is shorter than `size`."""
     if size <= len(array):
         return array
-    longer: Any = np.zeros(size + size // 4, array.dtype)
+    longer = allocate(size + size // 4, array)
+    longer.view(np.uint8)[:] = 0
     for place in range(len(array)):
         longer[place] = array[place]
     return longer  # type: ignore[no-any-return]

@@ -5,12 +5,12 @@ sequence in both directions, fading at each step. No one way of weighing it suit
 the ranker gets every count, and learns which to trust.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from engine.arrays import Floats
+from engine.lanes import table
 from engine.taste import LIKING, TOP
 
 SOURCES = 16
@@ -65,28 +65,37 @@ BALLOTS = (
 GENERAL, RELATED, CONTINUATION = range(3)
 
 
-def _table(columns: list[ArrayLike]) -> Floats:
-    return np.array(columns, np.float32).T.copy()
+def _table(columns: list[ArrayLike]) -> Any:
+    return table(np.array(columns, np.float32).T)
 
 
-def _steps(ballot: Ballot) -> ArrayLike:
-    kept = ballot.after_pause + (1 - ballot.after_pause) / (1 + _SPANS / 2 / ballot.pause)
-    return np.where(_SPANS < 1, ballot.tied_step or ballot.step, ballot.step * kept)
+def _typical(unit_bits: int) -> NDArray[np.float64]:
+    """By a number's leading zeros, its typical size in units of 2 ** `unit_bits`."""
+    bits = np.clip(64 - np.arange(65) - unit_bits, 0, 30)
+    bits[0] = 0  # a negative number
+    return 0.75 * 2.0**bits
+
+
+def _steps(ballot: Ballot) -> NDArray[np.float64]:
+    kept = ballot.after_pause + (1 - ballot.after_pause) / (1 + _HALF_SECONDS / 2 / ballot.pause)
+    return np.where(_HALF_SECONDS < 1, ballot.tied_step or ballot.step, ballot.step * kept)
 
 
 _AGES, _RANKS, _LENGTHS = np.arange(SOURCES), np.arange(RATERS + 1), np.arange(65)
 _OVERLAPS = (np.arange(SOURCES * CLOSENESS_STEPS + 1) + 0.5) / CLOSENESS_STEPS
-_SPANS = 0.75 * 2.0 ** np.minimum(np.arange(65), 30)  # a typical number with this many bits
+_COUNTS, _HALF_SECONDS, _SECONDS = _typical(0), _typical(9), _typical(10)  # times are in ms
 _LEVELS = np.ones(TOP + 1)
 
+# The tables by length, gap and staleness are looked up by the number's leading zeros.
 BY_AGE = _table([b.decay**_AGES * (b.skip <= _AGES) for b in BALLOTS])
 BY_RATERS = _table([((_RANKS + 2) / 50) ** -b.damping for b in BALLOTS])
 BY_RANK = _table([1 / (1 + _RANKS / b.patience) for b in BALLOTS])
 BY_LCS = _table([np.maximum(_LENGTHS, 1.0) ** b.lcs for b in BALLOTS])
 BY_CLOSENESS = _table([_OVERLAPS**b.closeness for b in BALLOTS])
-BY_LENGTH = _table([((_SPANS + 6) / 48) ** -b.length for b in BALLOTS])
+BY_LENGTH = _table([((_COUNTS + 6) / 48) ** -b.length for b in BALLOTS])
 BY_NEIGHBOR = _table([(b.stranger, 1) for b in BALLOTS])
-BY_DIRECTION = _table([(b.ahead, b.behind) for b in BALLOTS])
 BY_GAP = _table([_steps(b) for b in BALLOTS])
-BY_STALENESS = _table([(1 + _SPANS / b.fresh_for) ** -b.freshness for b in BALLOTS])
+BY_GAP_AHEAD = _table([b.ahead * _steps(b) for b in BALLOTS])
+BY_GAP_BEHIND = _table([b.behind * _steps(b) for b in BALLOTS])
+BY_STALENESS = _table([(1 + _SECONDS / b.fresh_for) ** -b.freshness for b in BALLOTS])
 BY_LEVEL = _table([LIKING if b.liked_only else _LEVELS for b in BALLOTS])

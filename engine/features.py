@@ -13,10 +13,11 @@ from engine.compiled import kernel
 from engine.index import Index
 from engine.lanes import WIDTH, larger, load, rough_log2, spread, store
 from engine.postings import locate, posting_key, second_of
-from engine.prefetch import prefetch
+from engine.prefetch import prefetch, prefetch_rows
 from engine.ranker import BLOCK
 from engine.taste import TOP, level_of
 from engine.trending import ALL_TIME
+from engine.votes import Tally
 
 FEATURES = CONTEXT = 3 * WIDTH
 FULL_VOTE = 6
@@ -30,20 +31,20 @@ _SESSION_MS = 30 * 60 * 1000
 
 @kernel
 def describe(
-    index: Index, votes: Floats, history: Records, items: Numbers, now: int
+    index: Index, tally: Tally, history: Records, items: Numbers, now: int
 ) -> tuple[Floats, Floats]:
     """Features, padded to whole blocks, and the context. `engine.opinion` completes them."""
     features = np.zeros(((len(items) + BLOCK - 1) // BLOCK * BLOCK, FEATURES), np.float32)
     context, visit = np.zeros(CONTEXT, np.float32), history[-1]["time"]
-    highest = spread(1e-9)
+    votes, slots, highest = tally.votes, tally.slots, spread(1e-9)
     for item in items:
-        highest = larger(highest, load(votes, item))
+        highest = larger(highest, load(votes, slots[item]))
     store(context, 0, rough_log2(highest + spread(1e-3)))
     usual, scaling = _usual_traits(index, history, now, context), spread(2**FULL_VOTE) / highest
     _fill_traits(index, items, visit, now, features)
     for place, item in enumerate(items):
         traits = rough_log2(load(features, 3 * place + 1))
-        store(features, 3 * place, rough_log2(load(votes, item) * scaling + spread(1)))
+        store(features, 3 * place, rough_log2(load(votes, slots[item]) * scaling + spread(1)))
         store(features, 3 * place + 1, traits)
         store(features, 3 * place + 2, larger(traits - usual, usual - traits))
     _fill_habits(index, history, now, context[2 * WIDTH :])
@@ -55,8 +56,8 @@ def _fill_traits(index: Index, items: Numbers, visit: int, now: int, features: F
     popularities, postings, spans = index.trending.items, index.postings.rows, index.postings.spans
     after_visit, second = posting_key(visit + 1000, int64(0)), now // 1000
     for item in items:
-        prefetch(popularities, item)
-        for back in (spans[item]["length"], np.int32(1), np.int32(16)):
+        prefetch_rows(popularities, item, 1)
+        for back in (spans[item]["length"], np.int32(1), np.int32(4), np.int32(16)):
             prefetch(postings, spans[item]["start"] + spans[item]["length"] - back)
     for place, item in enumerate(items):
         popularity, count = popularities[item], int64(spans[item]["length"])

@@ -7,9 +7,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 WIDTH = 16
 
@@ -46,6 +49,24 @@ def _store(_: Any, array: Any, row: Any, lanes: Any) -> Any:
     return types.none(array, row, lanes), generate
 
 
+def table(rows: NDArray[np.float32]) -> Any:
+    """Constant rows of sixteen, which a kernel reads as `name(row)`.
+
+    Numba would not align a global array, so that each row would straddle two cache lines.
+    """
+
+    def look_up(_: Any, row: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            constant = ir.ArrayType(_VECTOR, len(rows))([_VECTOR(row) for row in rows.tolist()])
+            data = cgutils.global_constant(builder, "table", constant)
+            number = context.cast(builder, arguments[0], row, types.intp)
+            return builder.load(builder.gep(data, [number.type(0), number]))
+
+        return _LANES(row), generate
+
+    return intrinsic(look_up)
+
+
 def _spread(_: Any, number: Any) -> Any:
     """`spread(number)`: the number in every lane."""
 
@@ -75,22 +96,6 @@ def _rough_log2(_: Any, lanes: Any) -> Any:
     return _LANES(lanes), generate
 
 
-def _ones_in(_: Any, word: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(word), generate
-
-
-def _bits_in(_: Any, number: Any) -> Any:
-    """`int.bit_length` for an int64."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sub(ir.IntType(64)(64), builder.ctlz(arguments[0], ir.IntType(1)(0)))
-
-    return types.int64(number), generate
-
-
 def _define(instruction: str, *operations: Callable[..., Any]) -> None:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return getattr(builder, instruction)(*arguments, flags=["contract"])
@@ -106,4 +111,3 @@ _define("fmul", operator.mul, operator.imul)
 _define("fdiv", operator.truediv, operator.itruediv)
 load, store, spread = intrinsic(_load), intrinsic(_store), intrinsic(_spread)
 larger, rough_log2 = intrinsic(_larger), intrinsic(_rough_log2)
-ones_in, bits_in = intrinsic(_ones_in), intrinsic(_bits_in)

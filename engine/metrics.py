@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from engine.arrays import Numbers as Numbers
+
 Values: TypeAlias = NDArray[np.float64]
-Numbers: TypeAlias = NDArray[np.int32]
 
 
 class Estimate(NamedTuple):

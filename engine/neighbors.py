@@ -9,16 +9,15 @@ sequence, so no table is filled: the walk visits the raters of u's items in u's 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from engine.arena import list_of
 from engine.arrays import Floats, Longs, Numbers, Records, ascending, float32, int64, uint64
 from engine.compiled import kernel
 from engine.config import RankingConfig
 from engine.index import Index
-from engine.lanes import ones_in
+from engine.matches import fetch_raters, latest_raters
 from engine.postings import user_of
-from engine.selection import best, key_of, sort_descending
+from engine.selection import key_of, top
+from engine.words import ones_in
 
 NEIGHBORS = 20
 WINDOW = 64
@@ -49,27 +48,20 @@ class Search(NamedTuple):
 
 
 @kernel
-def nearest(
-    index: Index, search: Search, history: Records, user: int, words: NDArray[np.uint64], count: int
-) -> Longs:
-    """Keys of the most similar users, best first. `words` is zero for each user, and stays so."""
+def nearest(index: Index, search: Search, history: Records, user: int, count: int) -> Longs:
+    """Keys of the most similar users, best first."""
     history = history[max(len(history) - search.window, 0) :]
-    raters = search.postings // max(len(history), 1)
+    raters, spans = search.postings // max(len(history), 1), index.postings.spans
     room = 1
     for entry in history:
-        room += min(raters, len(list_of(index.postings, int64(entry["item"]))))
+        room += min(raters, spans[entry["item"]]["length"])
     keys = np.empty(room, np.int64)
+    fetch_raters(index.postings, index.matches, history, raters)
     if search.measure == LCS and search.window <= WINDOW:
-        found = _windowed_lcs(index, search, history, user, raters, words, keys)
+        found = _windowed_lcs(index, search, history, user, raters, keys)
     else:
         found = _any_measure(index, search, history, user, raters, keys)
-    return sort_descending(best(keys[:found], count))
-
-
-@kernel
-def latest_raters(index: Index, item: int, count: int) -> Records:
-    postings = list_of(index.postings, item)
-    return postings[max(len(postings) - count, 0) :]
+    return top(keys[:found], count)
 
 
 @kernel
@@ -84,33 +76,27 @@ def extend_lcs(word: int, match: int) -> int:
 
 @kernel
 def _windowed_lcs(
-    index: Index,
-    search: Search,
-    history: Records,
-    user: int,
-    raters: int,
-    words: NDArray[np.uint64],
-    keys: Longs,
+    index: Index, search: Search, history: Records, user: int, raters: int, keys: Longs
 ) -> int:
-    spans, met = index.sequences.entries.spans, uint64(0)
-    window, longest, delta = uint64(search.window), index.longest, float32(search.delta)
+    postings, spans, matches = index.postings.rows, index.postings.spans, index.matches
+    window, delta, met = uint64(search.window), float32(search.delta), uint64(0)
+    others = np.empty(len(keys), np.uint32)
     for entry in history[::-1]:
-        rating = entry["rating"]
-        for posting in latest_raters(index, int64(entry["item"]), raters):
+        rating, (first, stop) = entry["rating"], latest_raters(spans, entry["item"], raters)
+        for row in range(first, stop):
+            posting = postings[row]
             other = uint64(user_of(posting["key"]))
-            length, word = spans[other]["length"], words[other]
-            age = uint64(length - 1 - posting["place"])
-            match = (
-                (age < window) & (length <= longest) & (abs(posting["rating"] - rating) <= delta)
-            )
-            words[other] = extend_lcs(word, uint64(match) << (age & uint64(63)))
-            keys[met] = other
-            met += uint64(match & (word == 0))
+            match = matches[other]
+            word, age = match["word"], uint64(match["length"] - 1 - posting["place"])
+            agrees = (age < window) & (abs(posting["rating"] - rating) <= delta)
+            match["word"] = extend_lcs(word, uint64(agrees) << (age & uint64(63)))
+            others[met] = other
+            met += uint64(word < uint64(agrees))  # at the first agreement
     found = uint64(0)
-    for place in range(met):
-        other = uint64(keys[place])
-        common, words[other] = ones_in(words[other]), 0
-        lengths = len(history) * min(spans[other]["length"], search.window)
+    for other in others[:met]:
+        match = matches[other]
+        common, match["word"] = ones_in(match["word"]), 0
+        lengths = len(history) * min(match["length"], search.window)
         keys[found] = key_of(float32(common * common) / float32(lengths), int64(other))
         found += uint64(int64(other) != user)
     return int(found)
@@ -120,15 +106,16 @@ def _windowed_lcs(
 def _any_measure(
     index: Index, search: Search, history: Records, user: int, raters: int, keys: Longs
 ) -> int:
-    spans, count = index.sequences.entries.spans, 0
+    postings, spans, matches, count = index.postings.rows, index.postings.spans, index.matches, 0
     places, pairs = np.empty(len(keys), np.int32), np.empty((len(keys), 2), np.float32)
     for entry in history:
-        for posting in latest_raters(index, int64(entry["item"]), raters):
+        first, end = latest_raters(spans, entry["item"], raters)
+        for posting in postings[first:end]:
             other = user_of(posting["key"])
-            length = spans[other]["length"]
+            length = matches[other]["length"]
             match = abs(posting["rating"] - entry["rating"]) <= search.delta
             readable = other != user and length - search.window <= posting["place"]
-            if readable and length <= index.longest and (match or search.measure == PEARSON):
+            if readable and length and (match or search.measure == PEARSON):
                 keys[count], places[count] = other, posting["place"]
                 pairs[count, 0], pairs[count, 1] = entry["rating"], posting["rating"]
                 count += 1
@@ -142,7 +129,8 @@ def _any_measure(
                 similarity = _correlation(pairs, rows)
             else:
                 common = _longest_rise(places, rows) if search.measure == LCS else len(rows)
-                similarity = common**2 / (len(history) * min(spans[other]["length"], search.window))
+                lengths = len(history) * min(matches[other]["length"], search.window)
+                similarity = common**2 / lengths
             keys[found] = key_of(float32(similarity), other)
             found += similarity > 1e-9
     return found

@@ -8,6 +8,8 @@ import numpy as np
 from engine.arrays import Floats, Numbers, Records, float32
 from engine.compiled import kernel, vector_kernel
 from engine.features import CONTEXT, FEATURES
+from engine.lanes import WIDTH, load, spread, store
+from engine.prefetch import prefetch, prefetch_rows
 from engine.seqdmf.tower import WINDOW, Tower, embed_user, scratch_size
 from engine.taste import LIKING, TOP, Scale, level_of
 
@@ -19,17 +21,32 @@ _RECENT_ITEMS = 8
 
 
 @kernel
+def fetch_vectors(tower: Tower, rows: Numbers, items: Numbers) -> None:
+    """Start loading the items' weights, while other work goes on."""
+    item_vectors, item_bias = tower.item_vectors, tower.item_bias
+    for item in items:
+        if item < len(rows):
+            prefetch_rows(item_vectors, rows[item], 1)
+            prefetch(item_bias, rows[item])
+
+
+@kernel
 def user_vectors(tower: Tower, rows: Numbers, scale: Scale, history: Records) -> Floats:
     """The tower's P, then the directions of the user's last, recent and older liked items."""
-    recent, item_vectors = history[max(len(history) - WINDOW, 0) :], tower.item_vectors
+    recent, item_vectors = history[-WINDOW:], tower.item_vectors
     known, shares = np.empty(len(recent), np.int32), np.empty(len(recent), np.float32)
+    for place, entry in enumerate(recent):
+        known[place] = rows[entry["item"]] if entry["item"] < len(rows) else -1
+        prefetch_rows(item_vectors, known[place], 1)
     vectors = np.zeros((4, item_vectors.shape[1]), np.float32)
+    groups = item_vectors.shape[1] // WIDTH
     for place, entry in enumerate(recent):
         level, age = level_of(scale, entry["rating"]), len(recent) - 1 - place
-        row = rows[entry["item"]] if entry["item"] < len(rows) else -1
-        known[place], shares[place] = row, level / TOP
-        if row >= 0:
-            _add(vectors[1 + (age > 0) + (age >= _RECENT_ITEMS)], item_vectors[row], LIKING[level])
+        shares[place], row = level / TOP, known[place]
+        first = (1 + (age > 0) + (age >= _RECENT_ITEMS)) * groups
+        for group in range(groups if row >= 0 else 0):
+            pull = spread(LIKING[level]) * load(item_vectors, row * groups + group)
+            store(vectors, first + group, load(vectors, first + group) + pull)
     user = embed_user(tower, known, shares, np.empty(scratch_size(tower), np.float32))
     _add(vectors[0], user, float32(1))
     for direction in vectors[1:]:

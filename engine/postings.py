@@ -46,6 +46,11 @@ def settle(arena: Arena, owner: int) -> None:
     """Merge what was appended into order. A batch of late events moves each posting only once."""
     postings, span = list_of(arena, owner), arena.spans[owner]
     old, span["settled"] = int64(span["settled"]), len(postings)
+    ordered = max(old, 1)
+    while ordered < len(postings) and postings[ordered - 1]["key"] <= postings[ordered]["key"]:
+        ordered += 1
+    if ordered >= len(postings):
+        return
     added = postings[old:].copy()
     end = len(postings)
     for row in ascending(added["key"].copy())[::-1]:

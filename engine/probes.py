@@ -3,16 +3,16 @@
 import numpy as np
 
 from engine.arena import list_of
-from engine.arrays import Floats, Longs, Numbers, int64
+from engine.arrays import Flags, Floats, Longs, Numbers, int64
 from engine.ballots import CONTINUATION, RELATED
 from engine.candidates import POPULAR
 from engine.compiled import kernel
-from engine.eligible import Filter, blocked_for, most_popular
+from engine.eligible import block_hidden, blocked_by, most_popular, unblock
 from engine.index import Index
-from engine.neighbors import NEIGHBORS, Search
+from engine.neighbors import NEIGHBORS, Search, nearest
 from engine.opinion import user_vectors
-from engine.ranking import Ranking, gather, neighbors_of
-from engine.selection import best, key_of, number_in, score_in, sort_descending
+from engine.ranking import Ranking, gather
+from engine.selection import key_of, number_in, score_in, top
 from engine.seqdmf.tower import item_logit
 from engine.sequences import Sequences
 from engine.taste import TOP, level_of
@@ -28,30 +28,32 @@ def has_ratings(sequences: Sequences, user: int) -> bool:
 
 
 @kernel
-def example(ranking: Ranking, user: int, now: int, rules: Filter) -> tuple[Numbers, Floats, Floats]:
+def example(ranking: Ranking, user: int, now: int, barred: Flags) -> tuple[Numbers, Floats, Floats]:
     """What the ranker would be shown for a user with some history, as `gather` gives it."""
     index, history = ranking.index, list_of(ranking.index.sequences.entries, user)
-    blocked = blocked_for(index, rules, history, now)
+    blocked = blocked_by(index, barred)
+    hidden = block_hidden(blocked, history, now)
     popular = most_popular(index, blocked, int64(POPULAR))
-    neighbors = neighbors_of(ranking, ranking.search, history, user, int64(NEIGHBORS))
-    return gather(ranking, history, user, neighbors, blocked, popular, now)
+    neighbors = nearest(index, ranking.search, history, user, int64(NEIGHBORS))
+    shown = gather(ranking, history, user, neighbors, blocked, popular, now)
+    unblock(blocked, hidden)
+    return shown
 
 
 @kernel
-def signals_alone(ranking: Ranking, user: int, n: int, now: int, rules: Filter) -> Numbers:
+def signals_alone(ranking: Ranking, user: int, n: int, now: int, barred: Flags) -> Numbers:
     """For each of `SIGNALS`, its own top `n` out of the whole catalog."""
     index, tally, tower, rows = ranking.index, ranking.tally, ranking.tower, ranking.rows
     history = list_of(index.sequences.entries, user)
-    neighbors = neighbors_of(ranking, ranking.search, history, user, int64(NEIGHBORS))
+    neighbors = nearest(index, ranking.search, history, user, int64(NEIGHBORS))
     cast_votes(index, tally, history, user, neighbors, clock_at(index.trending, now))
-    blocked = blocked_for(index, rules, history, now)
+    blocked = blocked_by(index, barred).copy()
+    block_hidden(blocked, history, now)
     vector = user_vectors(tower, rows, index.scale, history)[0]
     scores = np.zeros((len(SIGNALS), len(blocked)), np.float32)
-    for item in tally.voted[: tally.voted_count]:
-        scores[0, item], scores[1, item] = (
-            tally.votes[item, RELATED],
-            tally.votes[item, CONTINUATION],
-        )
+    for slot in range(1, tally.used):
+        item, votes = tally.items[slot], tally.votes[slot]
+        scores[0, item], scores[1, item] = votes[RELATED], votes[CONTINUATION]
     clear(tally)
     for item, row in enumerate(rows[: len(blocked)]):
         if row >= 0:  # keys take no negative score
@@ -62,20 +64,20 @@ def signals_alone(ranking: Ranking, user: int, n: int, now: int, rules: Filter) 
         for item in range(len(blocked)):
             keys[found] = key_of(scores[signal, item], item)
             found += (scores[signal, item] > 1e-9) & (not blocked[item])
-        for place, key in enumerate(sort_descending(best(keys[:found], n))):
+        for place, key in enumerate(top(keys[:found], n)):
             lists[signal, place] = number_in(key)
     return lists
 
 
 @kernel
 def find_neighbors(
-    ranking: Ranking, search: Search, users: Longs, count: int
+    index: Index, search: Search, users: Longs, count: int
 ) -> tuple[Numbers, Floats]:
     found = np.full((len(users), count), -1, np.int32)
     similarities = np.zeros((len(users), count), np.float32)
     for row, user in enumerate(users):
-        history = list_of(ranking.index.sequences.entries, user)
-        for place, key in enumerate(neighbors_of(ranking, search, history, user, count)):
+        history = list_of(index.sequences.entries, user)
+        for place, key in enumerate(nearest(index, search, history, user, count)):
             found[row, place], similarities[row, place] = number_in(key), score_in(key)
     return found, similarities
 

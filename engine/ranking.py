@@ -13,20 +13,19 @@ from engine.arrays import (
     Numbers,
     Records,
     float32,
-    grown,
     int64,
 )
 from engine.ballots import CONTINUATION, RELATED
 from engine.candidates import POPULAR, choose_candidates
 from engine.compiled import Struct, kernel
-from engine.eligible import Filter, blocked_for, most_popular, unrated
+from engine.eligible import block_hidden, blocked_by, most_popular, unblock, unrated
 from engine.features import FULL_VOTE, describe
 from engine.index import Index
 from engine.neighbors import NEIGHBORS, Search, nearest
-from engine.opinion import BEST_LOGIT, LOGIT, add_opinion, user_vectors
+from engine.opinion import BEST_LOGIT, LOGIT, add_opinion, fetch_vectors, user_vectors
 from engine.ranker import Ranker, score
 from engine.reasons import BY_EXPLORATION, BY_NEIGHBORS, BY_RELATED, BY_SEQDMF, BY_TRENDING
-from engine.selection import best, key_of, number_in, score_in, sort_descending
+from engine.selection import key_of, number_in, score_in, top
 from engine.seqdmf.tower import Tower
 from engine.sequences import Sequences
 from engine.trending import approval_of, clock_at
@@ -49,7 +48,6 @@ class Ranking(Struct):
     search: Search
     exploration: float
     tally: Tally
-    words: NDArray[np.uint64]  # by user, for the neighbor search
     ranker: Ranker
     tower: Tower
     rows: Numbers  # by item, its row in the tower or -1
@@ -59,8 +57,8 @@ class Ranking(Struct):
 def new_ranking(
     index: Index, search: Search, exploration: float, ranker: Ranker, tower: Tower
 ) -> Ranking:
-    words, rows = np.zeros(0, np.uint64), np.zeros(0, np.int32)
-    return Ranking(index, search, exploration, new_tally(), words, ranker, tower, rows)
+    rows = np.zeros(0, np.int32)
+    return Ranking(index, search, exploration, new_tally(), ranker, tower, rows)
 
 
 @kernel
@@ -88,16 +86,17 @@ def rank(
     stored: bool,
     n: int,
     now: int,
-    rules: Filter,
+    barred: Flags,
 ) -> Lists:
     """A list for each owner of one of `sequences`, which are the index's own if `stored`."""
     lists, index = empty_lists(len(owners), n), ranking.index
+    blocked = blocked_by(index, barred)
     for row, owner in enumerate(owners):
         history, user = list_of(sequences.entries, owner), owner if stored else -1
-        blocked = blocked_for(index, rules, history, now)
+        hidden = block_hidden(blocked, history, now)
         popular, count = most_popular(index, blocked, max(n, POPULAR)), 0
         if len(history):
-            neighbors = neighbors_of(ranking, ranking.search, history, user, int64(NEIGHBORS))
+            neighbors = nearest(index, ranking.search, history, user, int64(NEIGHBORS))
             for place, key in enumerate(neighbors):
                 lists.neighbors[row, place] = number_in(key)
                 lists.similarities[row, place] = score_in(key)
@@ -107,17 +106,12 @@ def rank(
             logits = score(ranking.ranker, features, context)
             count = _list_best(lists, row, index, items, features, logits)
         _fill_up(lists, row, count, popular, blocked)
+        listed = lists.items[row].copy()  # exploration may replace some
         if len(history) and len(popular) >= n:
             _explore(lists, row, ranking, blocked, user * 2654435761 + len(history) * 1327217885)
+        unblock(blocked, hidden)
+        unblock(blocked, listed)
     return lists
-
-
-@kernel
-def neighbors_of(
-    ranking: Ranking, search: Search, history: Records, user: int, count: int
-) -> Longs:
-    words = ranking.words = grown(ranking.words, len(ranking.index.sequences.entries.spans))
-    return nearest(ranking.index, search, history, user, words, count)
 
 
 @kernel
@@ -135,7 +129,8 @@ def gather(
     clock = clock_at(index.trending, now)
     cast_votes(index, tally, history, user, neighbors, clock)
     items = choose_candidates(tally, popular, blocked)
-    features, context = describe(index, tally.votes, history, items, clock)
+    fetch_vectors(tower, rows, items)
+    features, context = describe(index, tally, history, items, clock)
     clear(tally)
     vectors = user_vectors(tower, rows, index.scale, history)
     add_opinion(tower, rows, vectors, items, features, context)
@@ -156,7 +151,7 @@ def _list_best(
         if chance > 0:
             keys[count], total = key_of(chance, place), total + chance
             count += 1
-    chosen = sort_descending(best(keys[:count], lists.items.shape[1]))
+    chosen = top(keys[:count], lists.items.shape[1])
     for slot, key in enumerate(chosen):
         lists.items[row, slot], lists.scores[row, slot] = (
             items[number_in(key)],

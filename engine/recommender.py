@@ -7,13 +7,13 @@ from numpy.typing import ArrayLike
 
 from engine.arrays import Flags, Floats, Longs, Numbers, float32
 from engine.config import RankingConfig
-from engine.eligible import UNFILTERED, Filter
-from engine.index import WITHDRAWN, catalog_of, new_index, set_available, update
+from engine.eligible import UNFILTERED, blocked_by
+from engine.index import new_index, set_available, take_in, withdrawn_of
 from engine.model import Model, starting_model
 from engine.neighbors import NEIGHBORS, Search
 from engine.probes import find_neighbors
 from engine.ranking import Lists, empty_lists, new_ranking, rank, use
-from engine.ratings import Events, Kind, rating_events
+from engine.ratings import EVENT, Events, Kind, rating_events
 from engine.reasons import BY_RELATED, REASONS
 from engine.sequences import checked, history, history_sizes, merge, new_sequences, of_one_user
 from engine.similar import closeness_to
@@ -26,6 +26,7 @@ LONGEST_SEQUENCE = 10_000
 
 _EXPLAINED_FROM, _EXPLAINED_BY = 16, 3
 _ONLY_USER, _NOBODY = np.array([0]), np.array([-1])
+_NO_EVENTS = np.zeros(0, EVENT)
 
 
 class Recommender:
@@ -47,8 +48,7 @@ class Recommender:
 
     def apply(self, events: Events) -> None:
         """Take in events, in their order of arrival."""
-        merge(self._sequences, checked(events))
-        update(self._index)
+        take_in(self._index, checked(events))
 
     def load(self, log: Events | Iterable[Events]) -> None:
         """As `apply`, but also for a log in chunks, which need not all be in memory at once."""
@@ -56,7 +56,7 @@ class Recommender:
             for events in [log] if isinstance(log, np.ndarray) else log:
                 merge(self._sequences, checked(events))
         finally:
-            update(self._index)
+            take_in(self._index, _NO_EVENTS)
 
     def history(self, user: int) -> Events:
         """All that must be stored for the user: entries and unrate markers, oldest first."""
@@ -75,7 +75,7 @@ class Recommender:
     @property
     def available(self) -> Flags:
         """By item, up to the highest number so far: whether it is not withdrawn."""
-        return np.not_equal(catalog_of(self._index), WITHDRAWN)
+        return ~withdrawn_of(self._index)
 
     def use(self, model: Model | None, item_numbers: Mapping[str, int]) -> None:
         """Rank with `model` from now on, or with the starting weights."""
@@ -91,8 +91,8 @@ class Recommender:
         exclude: ArrayLike = (),
     ) -> Lists:
         """Each user's top `n` at `now`, in epoch ms. An unknown user gets what is trending."""
-        numbers, rules = np.array(users, np.int64), _filter(allowed, exclude)
-        return rank(self._ranking, self._sequences, numbers, True, int(n), int(now), rules)
+        numbers, barred = np.array(users, np.int64), self._barred(allowed, exclude)
+        return rank(self._ranking, self._sequences, numbers, True, int(n), int(now), barred)
 
     def rank_history(
         self,
@@ -103,16 +103,16 @@ class Recommender:
         exclude: ArrayLike = (),
     ) -> Lists:
         """The top `n` for a history that is not stored. Unknown items in it are ignored."""
-        known = (events["item"] >= 0) & (events["item"] < len(catalog_of(self._index)))
-        sequences, rules = of_one_user(events[known]), _filter(allowed, exclude)
-        return rank(self._ranking, sequences, _ONLY_USER, False, int(n), int(now), rules)
+        known = (events["item"] >= 0) & (events["item"] < len(withdrawn_of(self._index)))
+        sequences, barred = of_one_user(events[known]), self._barred(allowed, exclude)
+        return rank(self._ranking, sequences, _ONLY_USER, False, int(n), int(now), barred)
 
     def neighbors(
         self, users: ArrayLike, count: int = NEIGHBORS, search: Search | None = None
     ) -> tuple[Numbers, Floats]:
         """A row of neighbors, padded with -1, and one of similarities, for each user."""
         numbers = np.array(users, np.int64)
-        return find_neighbors(self._ranking, search or self._search, numbers, int(count))
+        return find_neighbors(self._index, search or self._search, numbers, int(count))
 
     def trending(self, n: int, allowed: Flags | None = None, exclude: ArrayLike = ()) -> Lists:
         return self.rank(_NOBODY, n, 0, allowed, exclude)
@@ -122,11 +122,8 @@ class Recommender:
     ) -> Lists:
         """What those who liked `item` liked around it. The list may be short or empty."""
         closeness = closeness_to(self._index, int(item), self._top_rating)
+        closeness[blocked_by(self._index, self._barred(allowed, exclude))] = 0
         items = np.flatnonzero(closeness)
-        items = items[self.available[items] & ~np.isin(items, exclude)]
-        if allowed is not None:
-            items = items[items < len(allowed)]
-            items = items[allowed[items]]
         items = items[np.argsort(-closeness[items], kind="stable")[:n]]
         lists = empty_lists(1, int(n))
         lists.items[0, : len(items)], lists.scores[0, : len(items)] = items, closeness[items]
@@ -137,7 +134,7 @@ class Recommender:
         """For each item, up to three of the user's own latest items that speak for it most."""
         picks, own = np.array(items, np.int64), self.history(user)
         own = own[own["kind"] != Kind.UNRATE][::-1][:_EXPLAINED_FROM]
-        known = (picks >= 0) & (picks < len(catalog_of(self._index)))
+        known = (picks >= 0) & (picks < len(withdrawn_of(self._index)))
         support = np.zeros((len(picks), len(own)))
         for age, entry in enumerate(own):
             closeness = closeness_to(self._index, int(entry["item"]), float(entry["rating"]))
@@ -148,12 +145,16 @@ class Recommender:
             for ages, row in zip(strongest, support, strict=True)
         ]
 
-
-def _filter(allowed: Flags | None, exclude: ArrayLike) -> Filter:
-    if allowed is None and isinstance(exclude, tuple) and not exclude:
-        return UNFILTERED
-    flags = np.array(() if allowed is None else allowed, bool)
-    return Filter(allowed is not None, flags, np.array(exclude, np.int64))
+    def _barred(self, allowed: Flags | None, exclude: ArrayLike) -> Flags:
+        """By item, whether it is withdrawn or filtered out."""
+        if allowed is None and isinstance(exclude, tuple) and not exclude:
+            return UNFILTERED
+        barred, excluded = withdrawn_of(self._index).copy(), np.array(exclude, np.int64)
+        if allowed is not None:
+            barred[: len(allowed)] |= np.logical_not(allowed[: len(barred)])
+            barred[len(allowed) :] = True
+        barred[excluded[(excluded >= 0) & (excluded < len(barred))]] = True
+        return barred
 
 
 def warm_up() -> None:

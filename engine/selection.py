@@ -6,6 +6,7 @@ from engine.arrays import Longs, float32, int64, uint64
 from engine.compiled import kernel
 
 _NUMBER = 2**31 - 1
+_SAMPLES = 24
 
 
 @kernel
@@ -27,23 +28,19 @@ def score_in(key: int) -> float:
 @kernel
 def best(keys: Longs, count: int) -> Longs:
     """Move the `count` largest of the distinct `keys` to the front, unsorted, and return them."""
-    low, high = 0, len(keys)
+    low, high, parted = 0, len(keys), np.empty(len(keys), np.int64)
     while low < count < high:
-        # A pivot from near the wanted rank discards most keys in the first pass.
-        chosen = low
-        for sample in range(1, min(12, max(1, (high - low) // (2 * (count - low))))):
-            place = low + sample * (high - low) // 12
-            chosen = place if keys[place] > keys[chosen] else chosen
-        if chosen == low:
-            chosen = (low + high) // 2
+        chosen = _pivot(keys, low, count, high, parted)
         pivot, keys[chosen] = keys[chosen], keys[high - 1]
-        split = uint64(low)
+        split, back = uint64(low), uint64(high - 1)
         for place in range(uint64(low), uint64(high - 1)):
             # No branch on the comparison: it would be mispredicted half the time.
-            key, keys[place] = keys[place], keys[split]
-            keys[split] = key
-            split += uint64(key > pivot)
-        keys[high - 1], keys[split] = keys[split], pivot
+            parted[split] = parted[back] = key = keys[place]
+            larger = uint64(key > pivot)
+            split, back = split + larger, back + larger - uint64(1)
+        parted[split] = pivot
+        for place in range(uint64(low), uint64(high)):
+            keys[place] = parted[place]
         if int64(split) < count:
             low = int64(split) + 1
         else:
@@ -52,12 +49,32 @@ def best(keys: Longs, count: int) -> Longs:
 
 
 @kernel
-def sort_descending(keys: Longs) -> Longs:
-    """Insertion sort, for keys that are few or nearly in order."""
-    for end in range(1, len(keys)):
-        key, place = keys[end], end
-        while place and keys[place - 1] < key:
-            keys[place] = keys[place - 1]
-            place -= 1
-        keys[place] = key
-    return keys
+def _pivot(keys: Longs, low: int, count: int, high: int, samples: Longs) -> int:
+    """The place of a key just on the median's side of rank `count`, so that few keys stay."""
+    step = (high - low) // _SAMPLES
+    if step < 3:
+        return (low + high) // 2
+    wanted = (count - low) * (_SAMPLES - 3) // (high - low) + 2
+    for sample in range(_SAMPLES):
+        samples[sample] = keys[uint64(low + sample * step)]
+    chosen = 0
+    for sample in range(_SAMPLES):
+        larger = 0
+        for other in range(_SAMPLES):
+            larger += samples[other] > samples[sample]
+        chosen += sample * (larger == wanted)
+    return low + chosen * step
+
+
+@kernel
+def top(keys: Longs, count: int) -> Longs:
+    """The `count` largest of the distinct `keys`, which get shuffled, largest first."""
+    chosen = best(keys, count)
+    ordered = np.empty(len(chosen), np.int64)
+    for key in chosen:
+        # Counting runs on SIMD, and has no branch to mispredict.
+        larger = uint64(0)
+        for place in range(len(chosen)):
+            larger += uint64(chosen[place] > key)
+        ordered[larger] = key
+    return ordered

@@ -17,9 +17,10 @@ ENTRY = np.dtype(
         ("time", "<i8"),
         ("hidden_until", "<u4"),
         ("kind", "u1"),
-        ("indexed", "?"),
+        ("level", "u1"),  # of the rating, once the index has taken the entry in
     ]
 )
+UNINDEXED = 255
 
 _IMPLICIT, _UNRATE, _FORGET = int(Kind.IMPLICIT), int(Kind.UNRATE), int(Kind.FORGET)
 _SLOW_TO_SCAN = 4096
@@ -149,14 +150,14 @@ def _insert(arena: Arena, event: Record, hidden_until: int) -> int:
     entry = open_gap(arena, user, place)[place]
     entry["item"], entry["time"], entry["kind"] = event["item"], event["time"], event["kind"]
     entry["rating"] = 0 if event["kind"] == _UNRATE else event["rating"]
-    entry["hidden_until"], entry["indexed"] = hidden_until, False
+    entry["hidden_until"], entry["level"] = hidden_until, UNINDEXED
     return place
 
 
 @kernel
 def _remove(sequences: Sequences, user: int, place: int, count: int) -> None:
     for entry in list_of(sequences.entries, user)[place : place + count]:
-        if entry["indexed"]:
+        if entry["level"] != UNINDEXED:
             sequences.removed = grown(sequences.removed, sequences.removed_count + 1)
             _export(entry, user, sequences.removed[sequences.removed_count])
             sequences.removed_count += 1

@@ -10,7 +10,7 @@ from engine.arena import Arena, list_of, new_arena
 from engine.arrays import Longs, Record, Records, float32, int64
 from engine.compiled import Struct, kernel
 from engine.postings import POSTING, append, drop, locate, second_of, settle
-from engine.selection import best, key_of, number_in, sort_descending
+from engine.selection import key_of, top
 from engine.taste import LIKING, TOP, Scale, level_of
 
 WINDOWS = 32 * 4 ** np.arange(7)
@@ -41,13 +41,15 @@ class Trending(Struct):
     hot: Longs  # the key of every item whose key is at least `threshold`, best first
     hot_count: int
     threshold: int
+    moves_left: int  # in this batch. Past them, it is quicker to choose the hot items anew.
 
 
 @kernel
 def new_trending(scale: Scale) -> Trending:
     timeline, hot = new_arena(np.empty(0, POSTING)), np.empty(4 * _HOT, np.int64)
     cutoffs, sizes = np.zeros(ALL_TIME, np.int64), np.zeros(ALL_TIME, np.int64)
-    return Trending(scale, np.zeros(0, POPULARITY), timeline, 0, cutoffs, sizes, hot, 0, _ANY_SCORE)
+    items = np.zeros(0, POPULARITY)
+    return Trending(scale, items, timeline, 0, cutoffs, sizes, hot, 0, _ANY_SCORE, 0)
 
 
 @kernel
@@ -74,7 +76,10 @@ def catch_up(trending: Trending, postings: Arena) -> None:
     if trending.floor and trending.timeline.spans[0]["length"] < WINDOWS[-1]:
         _refill(trending, postings)
     _slide_windows(trending)
-    _sort_hot(trending)
+    too_few = trending.hot_count < _HOT and trending.threshold > _ANY_SCORE
+    if too_few or trending.moves_left < 0:
+        _choose_hot(trending)
+    trending.moves_left = _HOT + len(trending.items) // 64
 
 
 @kernel
@@ -127,9 +132,10 @@ def _count(trending: Trending, item: int, rating: float, first: int, stop: int, 
         popularity["liked"][window] += amount * (first <= window < stop)
         score += WEIGHTS[window] * popularity["liked"][window]
     key = key_of(float32(score * approval_of(popularity)), item)
-    if popularity["key"] < trending.threshold <= key:
-        trending.hot[min(trending.hot_count, len(trending.hot) - 1)] = key
-        trending.hot_count += 1
+    if max(popularity["key"], key) >= trending.threshold:
+        trending.moves_left -= 1
+        if trending.moves_left >= 0:
+            _move_in_hot(trending, popularity["key"], key)
     popularity["key"] = key
 
 
@@ -166,29 +172,33 @@ def _refill(trending: Trending, postings: Arena) -> None:
 
 
 @kernel
-def _sort_hot(trending: Trending) -> None:
-    hot, items, count = trending.hot, trending.items, 0
-    if trending.hot_count <= len(hot):
-        keys = hot[: trending.hot_count]
-        for place in range(len(keys)):
-            keys[place] = items[number_in(keys[place])]["key"]
-        for key in sort_descending(keys):
-            if key >= trending.threshold and (count == 0 or key != hot[count - 1]):
-                hot[count] = key
-                count += 1
-    if trending.hot_count > len(hot) or (count < _HOT and trending.threshold > _ANY_SCORE):
-        count = _choose_hot(trending)
+def _move_in_hot(trending: Trending, old: int, new: int) -> None:
+    hot, count = trending.hot, trending.hot_count
+    # The place that is free: the old key's, or one more at the end.
+    free = count
+    if old >= trending.threshold:
+        free = 0
+        for place in range(count):
+            free += hot[place] > old
+        count -= 1
+    while free and hot[free - 1] < new:
+        hot[free], free = hot[free - 1], free - 1
+    while free < count and hot[free + 1] > new:
+        hot[free], free = hot[free + 1], free + 1
+    hot[free], count = new, count + (new >= trending.threshold)
+    if count == len(hot):
+        count, trending.threshold = count - 1, hot[count - 2]
     trending.hot_count = count
 
 
 @kernel
-def _choose_hot(trending: Trending) -> int:
+def _choose_hot(trending: Trending) -> None:
     keys, count = np.empty(len(trending.items), np.int64), 0
     for popularity in trending.items:
         keys[count] = popularity["key"]
         count += popularity["key"] >= _ANY_SCORE
-    chosen = sort_descending(best(keys[:count], int64(2 * _HOT)))
+    chosen = top(keys[:count], int64(2 * _HOT))
     for place in range(len(chosen)):
         trending.hot[place] = chosen[place]
     trending.threshold = chosen[-1] if count > len(chosen) else _ANY_SCORE
-    return len(chosen)
+    trending.hot_count = len(chosen)

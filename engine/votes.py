@@ -7,8 +7,9 @@ from engine.arrays import Floats, Longs, Numbers, Record, Records, grown, int64,
 from engine.ballots import (
     BY_AGE,
     BY_CLOSENESS,
-    BY_DIRECTION,
     BY_GAP,
+    BY_GAP_AHEAD,
+    BY_GAP_BEHIND,
     BY_LCS,
     BY_LENGTH,
     BY_LEVEL,
@@ -20,27 +21,41 @@ from engine.ballots import (
 )
 from engine.compiled import Struct, kernel
 from engine.index import Index
-from engine.lanes import WIDTH, bits_in, load, ones_in, spread, store
-from engine.prefetch import prefetch
+from engine.lanes import WIDTH, load, spread, store
+from engine.prefetch import prefetch_rows
 from engine.selection import best, number_in, score_in
-from engine.taste import Scale, level_of
-from engine.voters import LINK, MATCH, MOST_LINKS, dismiss, meet_raters, weigh
+from engine.voters import LINK, MOST_LINKS, STRONG_REACH, dismiss, meet_raters, weigh
+from engine.words import either, leading_zeros, ones_in
 
 VOTERS, STRONG_VOTERS = 192, 40
-REACH, STRONG_REACH = 10, 32
-"""How many places from a voter's anchor their votes go."""
+REACH = 10
+"""How many places from their anchor the votes of all but the strong voters go."""
 
 _NEARLY_ZERO = 1e-15  # keeps fading votes out of the subnormal range, where some CPUs crawl
+_MOST_VOTED = STRONG_VOTERS * (2 * STRONG_REACH + 1) + (VOTERS - STRONG_VOTERS) * (2 * REACH + 1)
+_UNREAD = 2 * STRONG_REACH + 1  # the row for seeds that fall outside a stretch
+_LOOK_AHEAD = 8  # voters whose stretches are on their way from memory
+
+_STRETCH = np.dtype(
+    [
+        ("row", "<u8"),  # of its first entry, in the arena
+        ("size", "<u8"),
+        ("anchor", "<i4"),  # counted from that entry
+        ("voter", "<u4"),
+    ]
+)
 
 
 class Tally(Struct):
-    """Working memory for one list at a time."""
+    """Working memory for one list at a time. It stays in the CPU's cache, whatever the catalog.
 
-    votes: Floats  # [items, ballots]
-    marks: NDArray[np.uint8]  # by item: whether it has votes
-    voted: Numbers
-    voted_count: int
-    matches: Records  # by user
+    An item gets a slot with its first vote. Slot 0 is that of all others, and stays empty.
+    """
+
+    slots: NDArray[np.uint16]  # by item
+    items: Numbers  # by slot
+    votes: Floats  # [slots, ballots]
+    used: int  # slots
     links: Records
     seeds: Floats  # [places, ballots]: the votes that start at each place of one voter's stretch
     flows: Floats  # and those that have flowed there from earlier places
@@ -48,12 +63,12 @@ class Tally(Struct):
 
 @kernel
 def new_tally() -> Tally:
-    seeds, flows = _lines(int64(2 * STRONG_REACH + 1)), _lines(int64(2 * STRONG_REACH + 1))
-    marks, voted = np.zeros(0, np.uint8), np.zeros(0, np.int32)
-    matches, links = np.zeros(0, MATCH), np.zeros(MOST_LINKS, LINK)
+    seeds, flows = _lines(int64(_UNREAD + 1)), _lines(int64(_UNREAD))
     for place in range(len(seeds)):
         store(seeds, place, spread(_NEARLY_ZERO))
-    return Tally(_lines(int64(0)), marks, voted, 0, matches, links, seeds, flows)
+    slots, items = np.zeros(0, np.uint16), np.zeros(_MOST_VOTED + 2, np.int32)
+    votes, links = _lines(len(items)), np.zeros(MOST_LINKS, LINK)
+    return Tally(slots, items, votes, 1, links, seeds, flows)
 
 
 @kernel
@@ -69,82 +84,86 @@ def cast_votes(
     index: Index, tally: Tally, history: Records, user: int, neighbors: Longs, now: int
 ) -> None:
     """Fill the tally. `clear` it before the next list."""
-    rows, spans = index.sequences.entries.rows, index.sequences.entries.spans
-    matches = tally.matches = grown(tally.matches, len(spans))
-    if len(tally.marks) <= index.item_count:
-        tally.marks = grown(tally.marks, index.item_count + 1)
-        tally.voted, tally.votes = np.empty(len(tally.marks), np.int32), _lines(len(tally.marks))
-    met = weigh(index, matches, meet_raters(index, history, matches, tally.links), user, neighbors)
+    tally.slots, matches = grown(tally.slots, index.item_count), index.matches
+    met = weigh(matches, meet_raters(index, history, tally.links), user, neighbors)
     voters = best(met, int64(VOTERS))
     best(voters, int64(STRONG_VOTERS))
-    for key in voters:
-        anchor = spans[number_in(key)]["start"] + matches[number_in(key)]["anchor"]
-        for row in range(anchor - REACH, anchor + REACH + 1, 3):
-            prefetch(rows, row)
-    for place, key in enumerate(voters):
-        reach = STRONG_REACH if place < STRONG_VOTERS else REACH
-        if score_in(key):
-            match, span = matches[number_in(key)], spans[number_in(key)]
-            first = max(match["anchor"] - reach, 0)
-            stop = min(match["anchor"] + reach + 1, span["length"])
-            _sow(tally.seeds, tally.links, match, first, stop, int64(span["length"]))
-            _flow(tally, rows[span["start"] + first : span["start"] + stop], index.scale, now)
+    _count(tally, index.sequences.entries.rows, matches, _stretches(index, voters), now)
     dismiss(matches, met)
 
 
 @kernel
-def _sow(seeds: Floats, links: Records, match: Record, first: int, stop: int, length: int) -> None:
-    voter = load(BY_LCS, ones_in(match["word"])) * load(BY_LENGTH, bits_in(length))
-    voter *= load(BY_CLOSENESS, int(match["closeness"] * CLOSENESS_STEPS))
-    voter *= load(BY_NEIGHBOR, match["neighbor"])
-    at = match["link"]
-    while at:
-        link = links[at]
-        place, at = link["place"], link["next"]
-        if first <= place < stop:
-            vote = load(BY_AGE, link["age"]) * load(BY_RATERS, link["raters"])
-            vote *= load(BY_RANK, link["later"]) * spread(link["agreement"])
-            store(seeds, place - first, voter * vote + spread(_NEARLY_ZERO))
+def _stretches(index: Index, voters: Longs) -> Records:
+    """For each voter with any weight, the part of their sequence that their votes reach."""
+    spans, matches = index.sequences.entries.spans, index.matches
+    stretches, count = np.empty(len(voters), _STRETCH), 0
+    for rank, key in enumerate(voters):
+        stretch, voter = stretches[count], uint64(number_in(key))
+        match, reach = matches[voter], STRONG_REACH if rank < STRONG_VOTERS else REACH
+        first = max(match["anchor"] - reach, 0)
+        stretch["voter"], stretch["anchor"] = voter, match["anchor"] - first
+        stretch["size"] = min(match["anchor"] + reach + 1, match["length"]) - first
+        stretch["row"] = spans[voter]["start"] + first
+        count += score_in(key) > 0
+    return stretches[:count]
 
 
 @kernel
-def _flow(tally: Tally, stretch: Records, scale: Scale, now: int) -> None:
+def _count(tally: Tally, entries: Records, matches: Records, stretches: Records, now: int) -> None:
+    seeds, links, fetched = tally.seeds, tally.links, 0
+    for rank, stretch in enumerate(stretches):
+        while fetched < min(rank + _LOOK_AHEAD, len(stretches)):
+            ahead, fetched = stretches[fetched], fetched + 1
+            prefetch_rows(entries, ahead["row"], ahead["size"])
+        _sow(seeds, links, matches[stretch["voter"]], stretch)
+        _flow(tally, entries, stretch, now)
+
+
+@kernel
+def _sow(seeds: Floats, links: Records, match: Record, stretch: Record) -> None:
+    voter = BY_LCS(ones_in(match["word"])) * BY_LENGTH(leading_zeros(match["length"]))
+    voter *= BY_CLOSENESS(int(match["closeness"] * CLOSENESS_STEPS))
+    voter *= BY_NEIGHBOR(match["neighbor"])
+    at, anchor, size = match["link"], stretch["anchor"], stretch["size"]
+    while at:
+        link = links[at]
+        place, at = uint64(anchor - link["behind"]), link["next"]
+        vote = BY_AGE(link["age"]) * BY_RATERS(link["raters"])
+        vote *= BY_RANK(link["later"]) * spread(link["agreement"])
+        store(seeds, either(place < size, place, _UNREAD), voter * vote + spread(_NEARLY_ZERO))
+
+
+@kernel
+def _flow(tally: Tally, entries: Records, stretch: Record, now: int) -> None:
     """Two running sums carry all of one voter's votes, so the cost is the stretch's length."""
-    seeds, flows, votes, marks, voted = (
-        tally.seeds,
-        tally.flows,
-        tally.votes,
-        tally.marks,
-        tally.voted,
-    )
-    flow, time, count = spread(0), stretch[0]["time"], uint64(tally.voted_count)
-    for place in range(len(stretch)):
-        gap, time = stretch[place]["time"] - time, stretch[place]["time"]
-        prefetch(votes, stretch[place]["item"])
-        step = load(BY_GAP, bits_in(gap >> 9))
-        store(flows, place, flow * step)
-        flow = flow * step + load(seeds, place)
+    seeds, flows = tally.seeds, tally.flows
+    slots, items, votes = tally.slots, tally.items, tally.votes
+    row, size, free = stretch["row"], stretch["size"], uint64(tally.used)
+    flow, time = spread(0), entries[row]["time"]
+    for place in range(size):
+        entry = entries[row + place]
+        gap, time = leading_zeros(entry["time"] - time), entry["time"]
+        store(flows, place, flow * BY_GAP_AHEAD(gap))
+        flow = flow * BY_GAP(gap) + load(seeds, place)
     flow = spread(0)
-    for place in range(len(stretch) - 1, -1, -1):
-        entry = stretch[uint64(place)]
-        gap, time, item = time - entry["time"], entry["time"], uint64(entry["item"])
-        flow *= load(BY_GAP, bits_in(gap >> 9))
-        vote = load(flows, place) * load(BY_DIRECTION, 0) + flow * load(BY_DIRECTION, 1)
-        weight = load(BY_STALENESS, bits_in(max(now - time, 0) >> 10))
-        weight *= load(BY_LEVEL, level_of(scale, entry["rating"]))
-        store(votes, item, load(votes, item) + vote * weight)
-        flow += load(seeds, place)
+    for place in range(int64(size) - 1, -1, -1):
+        entry = entries[row + uint64(place)]
+        gap, time, item = leading_zeros(time - entry["time"]), entry["time"], uint64(entry["item"])
+        new = slots[item] == 0
+        slot = either(new, free, slots[item])
+        slots[item], items[free], free = slot, item, free + uint64(new)
+        vote = load(flows, place) + flow * BY_GAP_BEHIND(gap)
+        weight = BY_STALENESS(leading_zeros(now - time)) * BY_LEVEL(entry["level"])
+        store(votes, slot, load(votes, slot) + vote * weight)
+        flow = flow * BY_GAP(gap) + load(seeds, place)
         store(seeds, place, spread(_NEARLY_ZERO))
-        voted[count] = item
-        count += uint64(marks[item] == 0)
-        marks[item] = 1
-    tally.voted_count = int(count)
+    tally.used = int64(free)
 
 
 @kernel
 def clear(tally: Tally) -> None:
-    votes, marks = tally.votes, tally.marks
-    for item in tally.voted[: tally.voted_count]:
-        marks[uint64(item)] = 0
-        store(votes, item, spread(0))
-    tally.voted_count = 0
+    slots, items, votes = tally.slots, tally.items, tally.votes
+    for slot in range(uint64(1), uint64(tally.used)):
+        slots[uint64(items[slot])] = 0
+        store(votes, slot, spread(0))
+    tally.used = 1

@@ -7,15 +7,13 @@ The tower reads a user's latest ratings, so a new rating or a new user needs no 
     logit = P·Q[item] + item_bias[item]
 """
 
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from engine.arrays import Floats, Numbers
 from engine.compiled import vector_kernel
 from engine.lanes import WIDTH, larger, load, spread, store
-
-Floats: TypeAlias = NDArray[np.float32]
 
 WINDOW = 50
 """How many of a user's latest ratings the tower reads."""
@@ -56,7 +54,7 @@ def scratch_size(tower: Tower) -> int:
 
 
 @vector_kernel
-def embed_user(tower: Tower, rows: NDArray[np.int32], ratings: Floats, scratch: Floats) -> Floats:
+def embed_user(tower: Tower, rows: Numbers, ratings: Floats, scratch: Floats) -> Floats:
     """The user's vector P, as a view of `scratch`.
 
     `rows` are the model's item rows, oldest first, with -1 for an item that it does not know.
@@ -67,13 +65,16 @@ def embed_user(tower: Tower, rows: NDArray[np.int32], ratings: Floats, scratch: 
     user, groups = scratch[inputs + units : scratch_size(tower)], width // WIDTH
     _fill_bags(tower, rows, ratings, bags)
     for group in range(units // WIDTH):
-        total = load(tower.hidden_bias, group) + _product(bags, tower.hidden, group)
-        store(hidden, group, larger(total, spread(0)))
+        store(hidden, group, load(tower.hidden_bias, group))
+    _add_product(hidden, bags, tower.hidden)
+    for group in range(units // WIDTH):
+        store(hidden, group, larger(load(hidden, group), spread(0)))
     for group in range(groups):
-        total = _product(hidden, tower.output, group)
+        total = spread(0)
         for place in range(group, inputs // WIDTH, groups):
             total = total + load(tower.skip, place) * load(bags, place)
         store(user, group, total)
+    _add_product(user, hidden, tower.output)
     return user
 
 
@@ -93,7 +94,7 @@ def item_logits(tower: Tower, user: Floats, logits: Floats) -> None:
 
 
 @vector_kernel
-def _fill_bags(tower: Tower, rows: NDArray[np.int32], ratings: Floats, bags: Floats) -> None:
+def _fill_bags(tower: Tower, rows: Numbers, ratings: Floats, bags: Floats) -> None:
     decay, vectors, groups = tower.decay, tower.item_vectors, tower.output.shape[1] // WIDTH
     bags[:] = 0
     for age in range(min(len(rows), decay.shape[1])):
@@ -108,12 +109,12 @@ def _fill_bags(tower: Tower, rows: NDArray[np.int32], ratings: Floats, bags: Flo
 
 
 @vector_kernel
-def _product(vector: Floats, matrix: Floats, group: int) -> Any:
-    """One group of columns of vector·matrix. Two running sums hide the adder's latency."""
-    even = odd = spread(0)
+def _add_product(total: Floats, vector: Floats, matrix: Floats) -> None:
+    """total += vector·matrix, four rows at a time, so that the matrix is read in order."""
     groups = matrix.shape[1] // WIDTH
-    for pair in range(len(vector) // 2):
-        row = 2 * pair
-        even = even + spread(vector[row]) * load(matrix, row * groups + group)
-        odd = odd + spread(vector[row + 1]) * load(matrix, (row + 1) * groups + group)
-    return even + odd
+    for quad in range(len(vector) // 4):
+        for group in range(groups):
+            part = spread(0)
+            for row in range(4 * quad, 4 * quad + 4):
+                part = part + spread(vector[row]) * load(matrix, row * groups + group)
+            store(total, group, load(total, group) + part)

@@ -79,6 +79,30 @@ def test_trending_scores_are_weighted_counts_over_nested_windows():
     assert lists.scores[0] == pytest.approx(scores[listed(lists)] / scores.max())
 
 
+def test_trending_follows_thousands_of_items_that_rise_and_fall_one_event_at_a_time():
+    events, recommender = busy_log(12_000, 3000, 6000), recommender_of(log())
+    undone = events[::-1][:11_000].copy()
+    undone["kind"] = Kind.UNRATE
+    events = np.concatenate([events, undone])
+    for row in range(len(events)):
+        recommender.apply(events[row : row + 1])
+        if row % 1000 == 999:
+            scratch = recommender_of(events[: row + 1])
+            for n in (250, 1100):
+                assert_same_lists(recommender.trending(n), scratch.trending(n))
+
+
+def test_lists_do_not_change_when_tables_outgrow_the_cache():
+    events = busy_log(150_000, 2000, 3000)
+    spaced = events.copy()
+    spaced["user"], spaced["item"] = events["user"] * 100, events["item"] * 50
+    small = recommender_of(events).rank(np.arange(50), 10, NOW)
+    large = recommender_of(spaced).rank(np.arange(50) * 100, 10, NOW)
+    np.testing.assert_array_equal(large.items, small.items * 50)
+    np.testing.assert_array_equal(large.neighbors, small.neighbors * 100)
+    np.testing.assert_array_equal(large.scores, small.scores)
+
+
 def test_a_bot_informs_nobody_until_its_sequence_is_short_again():
     size = LONGEST_SEQUENCE + 5
     recommender = recommender_of(in_turn([size - 2, size - 3], range(size)))

@@ -94,6 +94,16 @@ def test_a_list_is_the_same_alone_in_a_batch_and_as_the_head_of_a_longer_one(sho
         assert listed(recommender.rank([user], 10, NOW)) == listed(batch, user)[:10]
 
 
+@pytest.mark.parametrize("exclude", [(), [7]])
+def test_a_list_leaves_no_trace_on_later_ones(exclude):
+    recommender = recommender_of(two_series([0, 5]), exploration=0.5)
+    recommender.set_available([0, 10, 11], [False, True, True])
+    alone = [listed(recommender.rank([user], 4, NOW, exclude=exclude)) for user in (20, 0, 1)]
+    together = recommender.rank([20, 0, 1] * 2, 4, NOW, exclude=exclude)
+    assert [listed(together, row) for row in range(6)] == alone * 2
+    assert recommender.available.tolist() == [False] + [True] * 11
+
+
 def test_an_anonymous_history_is_ranked_and_changes_nothing():
     recommender = recommender_of(two_series())
     before = recommender.rank(range(21), 10, NOW)
@@ -143,8 +153,8 @@ def test_nothing_compiles_after_warm_up_whatever_types_callers_pass():
     allowed = np.frombuffer(b"\1" * 10, bool)
     recommender.rank(np.array([1], np.int32), np.int8(3), np.uint64(5), allowed, [2])
     recommender.history(np.int32(1))
-    kernels = ranking.rank, sequences.merge, sequences.history, index.set_available
-    assert [len(kernel.signatures) for kernel in kernels] == [1, 1, 1, 1]
+    kernels = ranking.rank, sequences.merge, sequences.history, index.set_available, index.take_in
+    assert [len(kernel.signatures) for kernel in kernels] == [1] * 5
 
 
 def test_trending_does_not_explore():
