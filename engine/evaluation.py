@@ -10,7 +10,7 @@ from engine.config import RankingConfig, TrainingConfig
 from engine.errors import SeqrecError
 from engine.fitting import fit_model
 from engine.probes import SIGNALS
-from engine.protocol import periods
+from engine.protocol import all_asked, periods
 from engine.ratings import Ratings
 from engine.replay import Replay
 
@@ -39,7 +39,7 @@ def evaluate(
             f"{len(ratings.events)}. Give it a longer file."
         )
     tested, report = periods(len(ratings.events), sample), progress or (lambda _: None)
-    asked = np.concatenate([period.asked for period in tested])
+    asked = all_asked(tested)
     names = ("seqrec", "trending", *SIGNALS)
     lists = np.empty((len(names), len(asked), depth), np.int32)
     predicted, row = np.empty((2, len(asked)), np.float32), 0

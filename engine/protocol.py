@@ -37,6 +37,10 @@ def periods(event_count: int, sample: int | None = None, seed: int = 0) -> list[
     ]
 
 
+def all_asked(tested: list[Period]) -> NDArray[np.int64]:
+    return np.concatenate([period.asked for period in tested])
+
+
 def tuning_data(ratings: Ratings) -> Ratings:
     """All that lies before the first test period. Tuning runs the same protocol on this alone."""
     events = ratings.events[: int(len(ratings.events) * REFIT_MARKS[0])]

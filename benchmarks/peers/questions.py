@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_matrix
 
 from engine.compiled import kernel
-from engine.protocol import Period
+from engine.protocol import Period, all_asked
 from engine.ratings import Events
 
 LIST_LENGTH = 10
@@ -60,7 +60,7 @@ class Questions:
 
     @property
     def asked(self) -> Positions:
-        return np.concatenate([period.asked for period in self.periods])
+        return all_asked(self.periods)
 
     def catalog_size(self, stop: int) -> int:
         """Items are numbered as they first appear, so those seen by `stop` are a prefix."""
