@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from engine.arena import Arena, cut, list_of, open_gap
+from engine.arena import Arena, cut, list_of, reserve
 from engine.arrays import Records, ascending, int64
 from engine.compiled import kernel
 
@@ -35,9 +35,12 @@ def second_of(key: int) -> int:
 
 @kernel
 def append(arena: Arena, owner: int, key: int, place: int, rating: float) -> None:
-    """Add a posting, which stays out of order until `settle`."""
-    end = len(list_of(arena, owner))
-    posting = open_gap(arena, owner, end)[end]
+    """Add a posting, which stays out of order until `settle`. The owner must have a span."""
+    span = arena.spans[owner]
+    if span["length"] == span["capacity"]:
+        reserve(arena, owner, span["length"] + 1)
+    posting = arena.rows[span["start"] + span["length"]]
+    span["length"] += 1
     posting["key"], posting["place"], posting["rating"] = key, place, rating
 
 

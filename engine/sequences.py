@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from engine.arena import Arena, cut, list_of, new_arena, open_gap
+from engine.arena import Arena, cut, list_of, new_arena, open_gap, reserve
 from engine.arrays import Longs, Numbers, Record, Records, grown, int64
 from engine.compiled import Struct, kernel
 from engine.errors import SeqrecError
+from engine.ordering import stable_order
 from engine.ratings import EVENT, Events, Kind
 
 ENTRY = np.dtype(
@@ -76,7 +77,7 @@ def fold_all(log: Events | Iterable[Events]) -> Events:
         merge(sequences, checked(events))
     entries = _all_entries(sequences)
     del sequences
-    return entries[np.argsort(entries["time"], kind="stable")]
+    return entries.take(stable_order(entries["time"]))
 
 
 @kernel
@@ -85,11 +86,40 @@ def merge(sequences: Sequences, events: Events) -> None:
     for event in events:
         if event["user"] < 0 or (event["item"] < 0 and event["kind"] != _FORGET):
             raise ValueError("users and items are numbered from zero")
-    for event in events:
+    begun = 0
+    for place, event in enumerate(events):
+        if begun <= place < len(events) - 1 and events[place + 1]["user"] == event["user"]:
+            begun = place + _begin(sequences, events[place:])
+        if place < begun:
+            continue
         if event["kind"] == _FORGET:
             _forget(sequences, int64(event["user"]), event["time"])
         elif _passes_marker(sequences.markers, event):
             _merge_one(sequences, event)
+
+
+@kernel
+def _begin(sequences: Sequences, events: Events) -> int:
+    """Copy in a new user's first events for as long as no rule applies. Returns how many.
+
+    A stored log is nearly all such events: ratings of distinct items, in time order.
+    """
+    user, time, count = int64(events[0]["user"]), events[0]["time"], 0
+    known = len(list_of(sequences.entries, user)) + len(list_of(sequences.markers, user))
+    if known or user == sequences.holder:
+        return 0
+    for event in events[:_SLOW_TO_SCAN]:
+        plain = event["user"] == user and event["kind"] <= _IMPLICIT and event["time"] >= time
+        if not plain or _find(events[:count], event["item"]) >= 0:
+            break
+        time, count = event["time"], count + 1
+    if count:
+        reserve(sequences.entries, user, count)
+        sequences.entries.spans[user]["length"] = count
+        for place, entry in enumerate(list_of(sequences.entries, user)):
+            _import(events[place], int64(events[place]["hidden_until"]), entry)
+        _note_change(sequences, user, int64(0))
+    return count
 
 
 @kernel
@@ -147,11 +177,15 @@ def _forget(sequences: Sequences, user: int, time: int) -> None:
 def _insert(arena: Arena, event: Record, hidden_until: int) -> int:
     user = int64(event["user"])
     place = _count_until(list_of(arena, user), event["time"])
-    entry = open_gap(arena, user, place)[place]
+    _import(event, hidden_until, open_gap(arena, user, place)[place])
+    return place
+
+
+@kernel
+def _import(event: Record, hidden_until: int, entry: Record) -> None:
     entry["item"], entry["time"], entry["kind"] = event["item"], event["time"], event["kind"]
     entry["rating"] = 0 if event["kind"] == _UNRATE else event["rating"]
     entry["hidden_until"], entry["level"] = hidden_until, UNINDEXED
-    return place
 
 
 @kernel
