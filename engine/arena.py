@@ -4,7 +4,7 @@ import numpy as np
 
 from engine.arrays import Records, ascending, grown
 from engine.compiled import Struct, kernel
-from engine.pages import allocate
+from engine.pages import allocate, release
 
 SPAN = np.dtype(
     [
@@ -14,6 +14,7 @@ SPAN = np.dtype(
         ("settled", "<i4"),  # the length when the index last caught up with this list
     ]
 )
+_RELEASED_AT_ONCE = 2**20  # rows
 
 
 class Arena(Struct):
@@ -43,8 +44,9 @@ def reserve(arena: Arena, owner: int, length: int) -> None:
     span = arena.spans[owner]
     if length <= span["capacity"]:
         return
-    capacity = length + length // 6 + 2
-    if arena.used + capacity > len(arena.rows) or arena.abandoned > arena.used // 5 + 4096:
+    # A list that arrives whole, as in a load, may never grow.
+    capacity = length + (length // 6 + 2 if span["capacity"] else length // 12 + 1)
+    if arena.used + capacity > len(arena.rows) or arena.abandoned > arena.used // 8 + 4096:
         _compact(arena, capacity)
     if span["start"] + span["capacity"] != arena.used:
         rows, start, end = arena.rows, span["start"], arena.used
@@ -82,14 +84,17 @@ def cut(arena: Arena, owner: int, place: int, count: int) -> None:
 
 @kernel
 def _compact(arena: Arena, extra: int) -> None:
-    """Slide the lists together, in place if there is room, so that memory does not double."""
+    """Slide the lists together. A move to a larger array frees the old one bit by bit."""
     needed = arena.used - arena.abandoned + extra
     source = arena.rows
-    target = source if 4 * needed <= 3 * len(source) else allocate(2 * needed, source)
-    used = 0
+    moving = 4 * needed > 3 * len(source)
+    target, used, released = allocate(2 * needed, source) if moving else source, 0, 0
     for owner in ascending(arena.spans["start"].copy()):
         span = arena.spans[owner]
         start = span["start"]
+        if moving and start > released + _RELEASED_AT_ONCE:
+            release(source[:start])
+            released = start
         for place in range(span["length"]):
             target[used + place] = source[start + place]
         span["start"] = used
