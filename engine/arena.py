@@ -84,7 +84,7 @@ def cut(arena: Arena, owner: int, place: int, count: int) -> None:
 
 @kernel
 def _compact(arena: Arena, extra: int) -> None:
-    """Slide the lists together. A move to a larger array frees the old one bit by bit."""
+    """Slide the lists together, and free what they leave. Two copies are never held at once."""
     needed = arena.used - arena.abandoned + extra
     source = arena.rows
     moving = 4 * needed > 3 * len(source)
@@ -99,4 +99,5 @@ def _compact(arena: Arena, extra: int) -> None:
             target[used + place] = source[start + place]
         span["start"] = used
         used += span["capacity"]
+    release(target[used : arena.used])
     arena.rows, arena.used, arena.abandoned = target, used, 0
