@@ -9,12 +9,13 @@ from engine.arrays import Floats, Longs, Numbers
 from engine.config import RankingConfig, TrainingConfig
 from engine.errors import SeqrecError
 from engine.fitting import fit_model
-from engine.probes import SIGNALS
 from engine.protocol import all_asked, periods
 from engine.ratings import Ratings
 from engine.replay import Replay
+from engine.whole_catalog import USERS_AT_ONCE, SeqDMFAlone
 
 FEWEST_EVENTS = 20
+_MODELS = ("seqrec", "trending", "related", "neighbors", "seqdmf")
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,7 @@ def evaluate(
         )
     tested, report = periods(len(ratings.events), sample), progress or (lambda _: None)
     asked = all_asked(tested)
-    names = ("seqrec", "trending", *SIGNALS)
-    lists = np.empty((len(names), len(asked), depth), np.int32)
+    lists = np.empty((len(_MODELS), len(asked), depth), np.int32)
     predicted, row = np.empty((2, len(asked)), np.float32), 0
     # Fitting goes back over the period that was just asked about, so it has a replay of its own.
     learner, replay, model = Replay(ratings, ranking), Replay(ratings, ranking), None
@@ -49,14 +49,19 @@ def evaluate(
         model = fit_model(learner, period.start, training, model, learner.position).model
         replay.use(model, replay.item_numbers)
         mean = float(ratings.events["rating"][: period.start].mean(dtype=np.float64))
-        for user, item, _, now in replay.questions(period.asked):
-            ranked = replay.rank([user], depth, now)
-            lists[0, row], lists[1, row] = ranked.items[0], ranked.trending[0]
-            lists[2:, row] = replay.signals(user, depth, now)
-            predicted[:, row] = replay.predict(user, item, mean), replay.predict(-1, item, mean)
-            row += 1
-            if row % 100 == 0:
-                report(row / len(asked))
+        alone = SeqDMFAlone(model, replay.item_numbers)
+        for first in range(0, len(period.asked), USERS_AT_ONCE):
+            users = []
+            for user, item, _, now in replay.questions(period.asked[first : first + USERS_AT_ONCE]):
+                ranked = replay.rank([user], depth, now)
+                lists[0, row], lists[1, row] = ranked.items[0], ranked.trending[0]
+                lists[2:4, row], vector, hidden = replay.signals(user, depth, now)
+                predicted[:, row] = replay.predict(user, item, mean), replay.predict(-1, item, mean)
+                users.append((vector, hidden))
+                row += 1
+                if row % 100 == 0:
+                    report(row / len(asked))
+            lists[4, row - len(users) : row] = alone.lists(users, depth)
     report(1.0)
-    by_model = dict(zip(names, lists, strict=True))
+    by_model = dict(zip(_MODELS, lists, strict=True))
     return Evaluation(asked, by_model, {"seqrec": predicted[0], "trending": predicted[1]})

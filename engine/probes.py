@@ -13,13 +13,10 @@ from engine.neighbors import NEIGHBORS, Search, nearest
 from engine.opinion import user_vectors
 from engine.ranking import Ranking, gather
 from engine.selection import key_of, number_in, score_in, top
-from engine.seqdmf.tower import item_logit
 from engine.sequences import Sequences
 from engine.taste import TOP, level_of
 from engine.trending import clock_at
 from engine.votes import cast_votes, clear
-
-SIGNALS = ("related", "neighbors", "seqdmf")
 
 
 @kernel
@@ -41,32 +38,28 @@ def example(ranking: Ranking, user: int, now: int, barred: Flags) -> tuple[Numbe
 
 
 @kernel
-def signals_alone(ranking: Ranking, user: int, n: int, now: int, barred: Flags) -> Numbers:
-    """For each of `SIGNALS`, its own top `n` out of the whole catalog."""
-    index, tally, tower, rows = ranking.index, ranking.tally, ranking.tower, ranking.rows
+def signals_alone(
+    ranking: Ranking, user: int, n: int, now: int, barred: Flags
+) -> tuple[Numbers, Floats, Numbers]:
+    """The top `n` by each of two ballots; and for SeqDMF, the user's vector and hidden items."""
+    index, tally = ranking.index, ranking.tally
     history = list_of(index.sequences.entries, user)
     neighbors = nearest(index, ranking.search, history, user, int64(NEIGHBORS))
     cast_votes(index, tally, history, user, neighbors, clock_at(index.trending, now))
-    blocked = blocked_by(index, barred).copy()
-    block_hidden(blocked, history, now)
-    vector = user_vectors(tower, rows, index.scale, history)[0]
-    scores = np.zeros((len(SIGNALS), len(blocked)), np.float32)
-    for slot in range(1, tally.used):
-        item, votes = tally.items[slot], tally.votes[slot]
-        scores[0, item], scores[1, item] = votes[RELATED], votes[CONTINUATION]
-    clear(tally)
-    for item, row in enumerate(rows[: len(blocked)]):
-        if row >= 0:  # keys take no negative score
-            scores[2, item] = item_logit(tower, vector, int64(row)) + 100
-    lists, keys = np.full((len(SIGNALS), n), -1, np.int32), np.empty(len(blocked), np.int64)
-    for signal in range(len(SIGNALS)):
+    blocked = blocked_by(index, barred)
+    hidden = block_hidden(blocked, history, now)
+    lists, keys = np.full((2, n), -1, np.int32), np.empty(tally.used, np.int64)
+    for signal, ballot in enumerate((int64(RELATED), int64(CONTINUATION))):
         found = 0
-        for item in range(len(blocked)):
-            keys[found] = key_of(scores[signal, item], item)
-            found += (scores[signal, item] > 1e-9) & (not blocked[item])
+        for slot in range(1, tally.used):
+            item, votes = int64(tally.items[slot]), tally.votes[slot, ballot]
+            keys[found] = key_of(votes, item)
+            found += (votes > 1e-9) & (not blocked[item])
         for place, key in enumerate(top(keys[:found], n)):
             lists[signal, place] = number_in(key)
-    return lists
+    clear(tally)
+    unblock(blocked, hidden)
+    return lists, user_vectors(ranking.tower, ranking.rows, index.scale, history)[0], hidden
 
 
 @kernel

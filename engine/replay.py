@@ -94,7 +94,7 @@ class Replay(Recommender):
                 count += 1
         return Examples(features[:count], contexts[:count], weights[:count])
 
-    def signals(self, user: int, n: int, now: int) -> Numbers:
+    def signals(self, user: int, n: int, now: int) -> tuple[Numbers, Floats, Numbers]:
         return signals_alone(self._ranking, user, n, now, UNFILTERED)
 
     def predict(self, user: int, item: int, mean_rating: float) -> float:

@@ -79,18 +79,13 @@ def embed_user(tower: Tower, rows: Numbers, ratings: Floats, scratch: Floats) ->
 
 
 @vector_kernel
-def item_logit(tower: Tower, user: Floats, row: int) -> float:
-    total = tower.item_bias[row]
-    for column in range(len(user)):
-        total += user[column] * tower.item_vectors[row, column]
-    return float(total)
-
-
-@vector_kernel
 def item_logits(tower: Tower, user: Floats, logits: Floats) -> None:
     """Fill `logits[row]` for every item. Their softmax is the chance of being rated next."""
     for row in range(len(tower.item_bias)):
-        logits[row] = item_logit(tower, user, row)
+        total = tower.item_bias[row]
+        for column in range(len(user)):
+            total += user[column] * tower.item_vectors[row, column]
+        logits[row] = total
 
 
 @vector_kernel
