@@ -1,5 +1,6 @@
 """The `seqrec` command: gives each subcommand its settings, and turns errors into messages."""
 
+import gc
 import inspect
 import sys
 from collections.abc import Callable
@@ -65,6 +66,8 @@ def build_app(arguments: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # At the default of 700, reading a large catalog spends half its time looking for cycles.
+    gc.set_threshold(50_000)
     try:
         build_app(sys.argv[1:3])()
     except Exception as error:

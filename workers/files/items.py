@@ -87,7 +87,7 @@ def _checks(places: dict[str, int]) -> list[Check]:
 
 
 def _item(row: dict[str, str]) -> Item:
-    flagged = [genre for genre in GENRES if row.get(genre) == "1"]
+    flagged = [genre for genre in GENRES if row[genre] == "1"] if GENRES[0] in row else []
     return Item(
         item_id=row["item"],
         title=row.get("title") or "",
