@@ -14,6 +14,7 @@ from engine.recommender import Recommender, warm_up
 from engine.simulation import simulate_shop
 from streams.clock import now_ms
 from workers.local.stack import Stack
+from workers.sending import Sender
 
 STOCK_EVENTS = 100_000
 
@@ -54,10 +55,11 @@ def lists(on: Bench, name: str, ratings: Ratings) -> None:
         alone = len(latest) / (time.monotonic() - started)
 
         stack.start("stream")
-        send(stack, ratings, earlier)
+        sender = Sender(stack.settings)  # one for both, as a new one takes 0.5 s to connect
+        sum(sender.send_events(ratings, earlier))
         settle(stack)
         started = time.monotonic()
-        send(stack, ratings, latest)
+        sum(sender.send_events(ratings, latest))
         _wait_for_lists(stack, len(ratings.events))
         rate = len(latest) / (time.monotonic() - started)
     figure = f"{rate:,.0f}/s, {rate / alone:.2f} of {alone:,.0f}/s in process"
@@ -84,7 +86,7 @@ def scale_out(on: Bench, ratings: Ratings) -> None:
 
 def _wait_for_lists(stack: Stack, events: int) -> None:
     counts = stack.store.activity.counts
-    stack.wait_until(lambda: (found := counts()).events == events and not found.due)
+    stack.wait_until(lambda: (found := counts()).events == events and not found.due, 0.02)
 
 
 def _sharing(stack: Stack) -> int:

@@ -67,7 +67,16 @@ class Confirmer:
                 time.sleep(PAUSE_SECONDS)
 
     def _confirm(self, batches: list[Sent]) -> None:
-        outcomes = [(sent.ranked, self._acknowledged(sent)) for sent in batches]
+        outcomes, failures = [], []
+        for ranked, delivery, _ in batches:
+            try:
+                outcomes.append((ranked, self._acknowledged(ranked.due, delivery)))
+            except KafkaUnavailableError as error:
+                outcomes.append((ranked, False))
+                failures.append(error)
+        if failures:
+            log.warning("lists not published", cause=str(failures[0]))
+            time.sleep(0.5)
         # A send that failed may still have arrived, and after another worker's newer list. So
         # Redis must hear of that too, to make its users due again.
         while True:
@@ -77,19 +86,12 @@ class Confirmer:
                 log.warning("lists not confirmed", cause=str(error))
                 time.sleep(0.5)
 
-    def _acknowledged(self, sent: Sent) -> bool:
-        if sent.delivery is None:
+    def _acknowledged(self, due: list[Due], delivery: Callable[[], Receipt] | None) -> bool:
+        if delivery is None:
             return False
-        try:
-            self._count(sent.ranked.due, sent.delivery().time)
-        except KafkaUnavailableError as error:
-            log.warning("lists not published", cause=str(error))
-            time.sleep(0.1)
-            return False
-        return True
-
-    def _count(self, due: list[Due], now: int) -> None:
+        now = delivery().time
         LISTS.inc(len(due))
         if waits := [max(now - one.since, 0) for one in due if one.live]:
             LATENCY.observe(max(waits) / 1000)
             self.latencies.extend((now, wait) for wait in waits)
+        return True

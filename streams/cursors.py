@@ -9,8 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Topic
 
 from engine.errors import SeqrecError
 from streams.config import StreamConfig
-from streams.group import Partition
-from streams.kafka import KafkaUnavailableError, librdkafka_settings, raise_if_lasting
+from streams.kafka import KafkaUnavailableError, Partition, librdkafka_settings, raise_if_lasting
 from streams.store.inbox import Inbox, Span, source_name
 from streams.topics import TIMEOUT, Topics
 
@@ -25,6 +24,7 @@ FETCHING = {
     "enable.auto.commit": False,
     "enable.auto.offset.store": False,
     "auto.offset.reset": "error",
+    "check.crcs": True,
     "isolation.level": "read_committed",
     # The end of a partition may lie past transaction markers, or aborted or compacted records.
     "enable.partition.eof": True,
@@ -69,18 +69,15 @@ class Cursors:
     def seek(self, partitions: list[Partition]) -> None:
         offsets = self._inbox.offsets()
         identities = self._identities = self._topics.identities()
-        firsts = {topic: self._topics.firsts(topic) for topic in identities}
-        ends = {topic: self._topics.ends(topic) for topic in identities}
+        firsts, ends = (self._topics.offsets(partitions, oldest=which) for which in (True, False))
         starts = []
         for topic, number in partitions:
-            if number not in firsts[topic] or number not in ends[topic]:
-                raise KafkaUnavailableError(f"Kafka does not list partition {number} of {topic}.")
             source = source_name(identities[topic], number)
-            stored, first = offsets.get(source), firsts[topic][number]
+            stored, first = offsets.get(source), firsts[topic, number]
             if first > (stored or 0):
                 self._check_missing(topic, number, stored, first)
             # An offset past the end means that Kafka lost its tail. Reading twice does no harm.
-            start = max(stored, first) if stored and stored <= ends[topic][number] else first
+            start = max(stored, first) if stored and stored <= ends[topic, number] else first
             starts.append(TopicPartition(topic, number, start))
             self._cursors[topic, number] = Cursor(source, stored)
         self._consumer.assign(starts)

@@ -2,14 +2,11 @@
 
 from contextlib import closing, suppress
 from threading import Event
-from typing import TypeAlias
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from streams.config import StreamConfig
-from streams.kafka import librdkafka_settings, raise_if_lasting
-
-Partition: TypeAlias = tuple[str, int]
+from streams.kafka import Partition, librdkafka_settings, raise_if_lasting
 
 
 class Group:

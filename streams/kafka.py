@@ -1,12 +1,14 @@
 """How Kafka is reached, and which of its errors are worth waiting out."""
 
 import logging
-from typing import Any
+from typing import Any, TypeAlias
 
 from confluent_kafka import KafkaError
 
 from engine.errors import SeqrecError
 from streams.config import KafkaConfig
+
+Partition: TypeAlias = tuple[str, int]
 
 _REFUSALS = {
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
@@ -14,7 +16,15 @@ _REFUSALS = {
     KafkaError.INCONSISTENT_GROUP_PROTOCOL,
     KafkaError.INVALID_GROUP_ID,
     KafkaError.INVALID_SESSION_TIMEOUT,
+}
+_UNREADABLE = {
     KafkaError._FATAL,
+    KafkaError._BAD_MSG,
+    KafkaError._BAD_COMPRESSION,
+    KafkaError._NOT_IMPLEMENTED,
+    KafkaError.INVALID_MSG,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError.UNSUPPORTED_VERSION,
 }
 
 
@@ -45,7 +55,9 @@ def librdkafka_settings(config: KafkaConfig) -> dict[str, Any]:
 
 def raise_if_lasting(error: KafkaError | None) -> None:
     """For a consumer's errors. It gets over the others by itself, or by starting over."""
-    if error and (error.fatal() or error.code() in _REFUSALS):
+    if error and (error.fatal() or error.code() in _UNREADABLE):
+        raise SeqrecError(f"Kafka's answer cannot be read: {error.str()}. Check the broker's log.")
+    if error and error.code() in _REFUSALS:
         raise SeqrecError(
             f"Kafka refuses this worker: {error.str()}. Check its ACLs, --key-prefix and "
             "--session-timeout."

@@ -20,7 +20,7 @@ from streams.rendering import ranked_now, to_messages, to_records
 from streams.replica import Replica
 from streams.store import Store
 from streams.store.entries import SHORT, pack_log
-from streams.store.lists import NOBODY, Due, Ranked, Taken
+from streams.store.lists import NOBODY, Due, Ranked
 from streams.turns import Turn, Turns
 
 # Lists made in mid-backlog are soon outdated, so ranking then leaves the time to ingest.
@@ -71,10 +71,16 @@ class Publisher:
 
     def _publish(self, turn: Turn) -> None:
         """Rank, send, confirm. A user stays due until the last, so a crash costs no list."""
-        ranked, delivery = self._rank(turn.taken), None
-        outgoing = self._render(ranked)
-        if self._turns.may_send(turn):
-            delivery = self._outbox.post(self._config.recommendations_topic, outgoing)
+        due, now, delivery = turn.taken.due, now_ms(), None
+        users = np.array([one.user for one in due], np.int32)
+        lists = self._replica.recommender.rank(users, self._config.top_n, now)
+        histories, now_us = self._folded_histories(due), self._turns.clearance(turn)
+        previous = [one.revision for one in due]
+        records = to_records(lists, self._replica.model_version, previous, now_us)
+        records["active_at"] = [now if one.live else one.active_at for one in due]
+        ranked = Ranked(self._replica.place, due, records, histories)
+        if now_us:
+            delivery = self._outbox.post(self._config.recommendations_topic, self._render(ranked))
         self._confirmer.add(Sent(ranked, delivery, self._replica.removals))
 
     def _render(self, ranked: Ranked) -> list[Record]:
@@ -92,15 +98,6 @@ class Publisher:
         message = ranked_now(self._replica, "", NOBODY, lists)
         self._store.lists.offer_trending(message, 4 * TRENDING_SECONDS)
         self._trending_at = time.monotonic()
-
-    def _rank(self, taken: Taken) -> Ranked:
-        due, replica = taken.due, self._replica
-        now, users = now_ms(), np.array([one.user for one in due], np.int32)
-        lists = replica.recommender.rank(users, self._config.top_n, now)
-        previous = [one.revision for one in due]
-        records = to_records(lists, replica.model_version, previous, taken.now_us)
-        records["active_at"] = [now if one.live else one.active_at for one in due]
-        return Ranked(replica.place, due, records, self._folded_histories(due))
 
     def _folded_histories(self, due: list[Due]) -> dict[int, bytes]:
         """For users whose log is longer than it need be. Empty for a forgotten user."""

@@ -13,8 +13,8 @@ from redis import RedisError
 from engine.errors import SeqrecError
 from streams.config import StreamConfig
 from streams.cursors import BACKOFF_SECONDS, MAX_BATCH, WAIT_SECONDS, Batch, Cursors
-from streams.group import Group, Partition
-from streams.kafka import KafkaUnavailableError
+from streams.group import Group
+from streams.kafka import KafkaUnavailableError, Partition
 from streams.store import Store
 from streams.store.keys import SHARDS
 from streams.topics import Topics
@@ -60,7 +60,7 @@ class Reader:
         return time.monotonic() < self._behind_until
 
     def check_progress(self) -> None:
-        """Faust can lose its agent and live on. Exiting lets a supervisor start afresh."""
+        """A worker can live on without its agent or its group. A supervisor can start it afresh."""
         if self.reading:
             return
         try:
@@ -74,14 +74,15 @@ class Reader:
 
     def fetch(self) -> list[Batch]:
         """Blocks for a moment if there is nothing to read."""
-        self._asked_at, assigned = time.monotonic(), self._group.assigned
-        self._behind_until = min(self._behind_until, self._asked_at + 0.02)
+        now, assigned = time.monotonic(), self._group.assigned
+        self._behind_until = min(self._behind_until, now + 0.02)
         if self._cursors and (self._cursors.stale or assigned is not self._share.assigned):
             self._cursors.close()
             self._cursors = None
         if assigned is None:
             time.sleep(WAIT_SECONDS)
             return []
+        self._asked_at = now
         cursors = self._cursors or Cursors(self._config, self._store.inbox, self._topics)
         try:
             if cursors is not self._cursors:
@@ -110,11 +111,12 @@ class Reader:
 
     def _start(self, cursors: Cursors, assigned: list[Partition]) -> None:
         ratings, output = self._config.ratings_topic, self._config.recommendations_topic
-        outputs = len(self._topics.partitions(output))
+        inputs = [partition for partition in assigned if partition[0] != output]
+        outputs = len(self._topics.partitions(output)) if inputs != assigned else 1
         self._share = Share(
             assigned,
             sorted(number for topic, number in assigned if topic == ratings),
             [shard for shard in range(SHARDS) if (output, shard % outputs) in assigned],
         )
-        cursors.seek([partition for partition in assigned if partition[0] != output])
+        cursors.seek(inputs)
         self._cursors = cursors

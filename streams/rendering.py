@@ -24,7 +24,7 @@ def as_sent(ratings: NDArray[np.float32]) -> list[float]:
 
 
 def to_records(
-    lists: "Lists", model_version: int, previous_revisions: ArrayLike, now_us: int = 0
+    lists: "Lists", model_version: int, previous_revisions: ArrayLike, now_us: int | None = None
 ) -> ListRecords:
     count, length = lists.items.shape
     records = np.zeros(count, list_dtype(length))

@@ -4,14 +4,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import IsolationLevel, KafkaError, KafkaException, TopicCollection
-from confluent_kafka import TopicPartition as Partition
+from confluent_kafka import (
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
 from engine.errors import SeqrecError
 from streams.config import KafkaConfig
-from streams.kafka import KafkaUnavailableError, librdkafka_settings
+from streams.kafka import KafkaUnavailableError, Partition, librdkafka_settings
 
 TIMEOUT = 10.0
 DAY_MS = 24 * 3600 * 1000
@@ -51,21 +56,22 @@ class Topics:
     def partitions(self, topic: str) -> list[int]:
         return [partition.id for partition in self._describe(topic)[topic].partitions]
 
-    def firsts(self, topic: str) -> dict[int, int]:
-        """For each partition, the oldest offset that Kafka still has."""
-        return self._offsets(topic, OffsetSpec.earliest())  # type: ignore[no-untyped-call]
-
     def ends(self, topic: str) -> dict[int, int]:
         """For each partition, the offset after its last committed record."""
-        return self._offsets(topic, OffsetSpec.latest())  # type: ignore[no-untyped-call]
+        found = self.offsets([(topic, number) for number in self.partitions(topic)], oldest=False)
+        return {number: offset for (_, number), offset in found.items()}
 
-    def _offsets(self, topic: str, which: OffsetSpec) -> dict[int, int]:
-        wanted = {Partition(topic, number): which for number in self.partitions(topic)}
+    def offsets(self, partitions: list[Partition], *, oldest: bool) -> dict[Partition, int]:
+        """The oldest that Kafka still has, or the one after the last committed record."""
+        if not partitions:
+            return {}
+        which = OffsetSpec.earliest() if oldest else OffsetSpec.latest()  # type: ignore[no-untyped-call]
+        wanted = {TopicPartition(*partition): which for partition in partitions}
         with self._asking():
             answers = self._admin.list_offsets(
                 wanted, isolation_level=IsolationLevel.READ_COMMITTED, request_timeout=TIMEOUT
             )
-            return {key.partition: answer.result().offset for key, answer in answers.items()}
+            return {(at.topic, at.partition): got.result().offset for at, got in answers.items()}
 
     def _describe(self, *topics: str) -> dict[str, Any]:
         with self._asking():

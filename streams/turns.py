@@ -1,5 +1,6 @@
 """Hands the publisher the users whose turn it is, on lease, with a replica that is up to date."""
 
+import math
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
@@ -31,41 +32,54 @@ class Turns:
         self._patience, self._lease = session / 2, 1.5 * session + 1
         self._aside = ThreadPoolExecutor(1)
         self._next: Future[Turn] | None = None
-        self._more = False
+        self._more, self._renewed_at = False, 0.0
         # Users who had another event while their list was on its way. Nothing wakes us for them.
         self._held: set[int] = set()
+        self._held_at = 0.0
 
     @property
     def taken_ahead(self) -> bool:
         return self._next is not None
 
+    @property
+    def _expecting(self) -> bool:
+        """A confirmation that takes longer than usual is not worth polling for."""
+        return bool(self._held) and time.monotonic() < self._held_at + 0.05
+
     def next(self, *, wait: bool, last: bool) -> Turn:
         """With `wait`, this blocks for a moment if nobody can be due."""
         ahead, self._next = self._next, None
-        wait = wait and not (self._more or self._held)
+        wait = wait and not (self._more or self._expecting)
         turn = ahead.result() if ahead else self._take([], wait=wait)
         changes, due, self._more, _ = turn.taken
         self._replica.follow(turn.model, changes)
         changed = changes.events["user"].tolist() if changes and turn.passed else ()
-        self._held = self._held.union(changed).intersection(turn.passed)
+        held = self._held.union(changed).intersection(turn.passed)
+        self._held, self._held_at = held, self._held_at if held <= self._held else time.monotonic()
         if self._more and not (last or self._reader.behind):
             # Redis picks the next users while these are ranked.
             self._next = self._aside.submit(self._take, [one.user for one in due], wait=False)
-        elif self._held and not due:
+        elif self._expecting and not due:
             time.sleep(0.0005)
         return turn
 
-    def may_send(self, turn: Turn) -> bool:
+    def clearance(self, turn: Turn) -> int | None:
+        """The time for the lists' revisions, by Redis' clock. None if they may not be sent.
+
+        It lies within the present lease, so they pass any that were sent under an earlier one.
+        """
+        changes, due, _, now_us = turn.taken
         # After a reload, the users' numbers may no longer be the replica's.
-        changes, leased_at = turn.taken.changes, turn.leased_at
         if changes is None or changes.place != self._replica.place:
-            return False
-        # Ranking may have been slow, or this worker frozen while another took its users.
+            return None
+        # Ranking may have been slow, or this worker frozen while another took its users. And
+        # renewing one batch takes the leases from the one that was taken ahead.
+        leased_at = turn.leased_at if turn.leased_at > self._renewed_at else -math.inf
         while (now := time.monotonic()) > leased_at + self._patience:
-            if not self._lists.renew(turn.taken.due, self._lease):
-                return False
-            leased_at = now
-        return True
+            if (renewed_us := self._lists.renew(due, self._lease)) is None:
+                return None
+            leased_at, now_us, self._renewed_at = now, renewed_us, time.monotonic()
+        return now_us
 
     def _take(self, in_hand: list[int], *, wait: bool) -> Turn:
         while len(on_their_way := self._confirmer.on_their_way()) > MOST_ON_THEIR_WAY:

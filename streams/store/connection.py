@@ -18,8 +18,8 @@ from streams.config import RedisConfig
 from streams.store.keys import FORMAT, SHARDS, Keys
 from streams.store.line import Argument, Command, Line
 
-# The one retry replaces a pooled connection that the server has closed. Every script that
-# writes is a compare-and-set, so running one twice changes nothing.
+# The one retry replaces a connection that the server has closed. Every script that writes is a
+# compare-and-set or takes a lease, so running one twice costs at most a repeated list.
 OPTIONS: dict[str, Any] = {
     "socket_timeout": 5,
     "socket_connect_timeout": 2,

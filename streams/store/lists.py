@@ -115,10 +115,11 @@ class Lists:
         )
         return Taken(read_changes(place, changes), _decode_due(due), bool(more), now_us)
 
-    def renew(self, due: Sequence[Due], lease_seconds: float) -> bool:
-        """Start the leases of a batch again, unless another publisher has come between."""
+    def renew(self, due: Sequence[Due], lease_seconds: float) -> int | None:
+        """Lease a batch again and return Redis' time, unless another publisher has come between."""
         rows, lease_ms = pack([(one.user, one.revision) for one in due]), int(lease_seconds * 1000)
-        return bool(self._connection.run("renew_leases", self._publisher, lease_ms, rows))
+        now_us: int | None = self._connection.run("renew_leases", self._publisher, lease_ms, rows)
+        return now_us
 
     def confirm(self, batches: Sequence[tuple[Ranked, bool]]) -> None:
         """End their leases, and store each batch that Kafka has acknowledged."""

@@ -12,7 +12,7 @@ from tests.service import eventually, item_ids, rating
 STEPS = [
     ("before", "streams.store.inbox:Inbox.write_events"),  # fetched, not stored
     ("after", "streams.store.inbox:Inbox.write_events"),  # stored, offset not committed to Kafka
-    ("after", "streams.turns:Turns.may_send"),  # ranked, list not published
+    ("after", "streams.turns:Turns.clearance"),  # ranked, list not published
     ("before", "streams.store.lists:Lists.confirm"),  # published, not stored, user still due
 ]
 

@@ -4,17 +4,19 @@ import time
 from threading import Event
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from engine.ratings import FOREVER
-from streams.confirmer import Confirmer
+from streams.confirmer import Confirmer, Sent
+from streams.kafka import KafkaUnavailableError
 from streams.messages import Item
 from streams.publisher import Publisher
 from streams.reader import Share
 from streams.replica import Replica
 from streams.store import Store
 from streams.store.inbox import Span
-from streams.store.lists import LIVE_BATCH
+from streams.store.lists import LIVE_BATCH, Ranked, list_dtype
 from tests.service import item_ids
 from tests.streams.store.rows import row, write
 
@@ -103,6 +105,38 @@ def test_ranking_that_outlasts_the_time_to_send_still_publishes(rig, monkeypatch
     write(rig.store, row("u", "i0"))
     rig.finish()
     assert len(rig.service.all_lists()["u"]) == 1
+
+
+def test_a_renewal_does_not_cost_the_batch_that_was_taken_ahead(rig, monkeypatch):
+    rank, delays = rig.replica.recommender.rank, [1.1]
+
+    def slow_once(*arguments):
+        time.sleep(delays.pop() if delays else 0)
+        return rank(*arguments)
+
+    users = [f"u{n}" for n in range(2 * LIVE_BATCH)]
+    write(rig.store, *(row(user, "i0") for user in users))
+    monkeypatch.setattr(rig.replica.recommender, "rank", slow_once)
+    rig.publisher._round()
+    rig.finish()
+    published = rig.service.all_lists()
+    assert [len(published[user]) for user in users] == [1] * len(users)
+
+
+def test_many_failed_batches_cost_one_pause(service, monkeypatch):
+    def fail():
+        raise KafkaUnavailableError("no leader")
+
+    write(service.store, *(row(f"u{n}") for n in range(20)))
+    lists, head, pauses = service.store.lists, service.store.sequences.head(), []
+    confirmer = Confirmer(lists)
+    for one in lists.take_due(head, list(range(32)), [], 60, wait=False).due:
+        confirmer.add(Sent(Ranked(head, [one], np.zeros(1, list_dtype(1)), {}), fail, 0))
+    monkeypatch.setattr("streams.confirmer.time", SimpleNamespace(sleep=pauses.append))
+    confirmer.close()
+    confirmer.run()
+    assert sum(pauses) < 1
+    assert service.store.activity.counts().due == 20
 
 
 def test_a_revision_does_not_follow_a_workers_clock(rig, monkeypatch):

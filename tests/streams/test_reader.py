@@ -1,5 +1,8 @@
 """The reader on real servers, with the test in the place of Faust and of the consumer group."""
 
+import time
+from threading import Event
+
 import pytest
 
 from engine.errors import SeqrecError
@@ -25,15 +28,22 @@ def test_nothing_is_fetched_between_a_revocation_and_the_next_assignment(deploy)
 
 
 def test_a_worker_that_kafka_refuses_says_why(service):
-    worker = service.start(session_timeout=3600)
-    worker.wait(120)
-    assert worker.returncode == 1
-    assert "--session-timeout" in worker.log.read_text()
+    beyond_the_brokers_limit = service.settings.model_copy(update={"session_timeout": 3600})
+    with pytest.raises(SeqrecError, match=r"Kafka refuses.*session timeout.*--session-timeout"):
+        Group(beyond_the_brokers_limit).run(Event())
 
 
-def test_a_reader_that_nobody_asks_for_records_gives_up(service, monkeypatch):
-    monkeypatch.setattr("streams.reader.STALL_SECONDS", -2 * service.settings.session_timeout)
+def test_a_worker_with_no_partition_reads_nothing_and_is_ready(service):
+    group = Group(service.settings)
+    reader, group.assigned = Reader(service.settings, service.store, service.topics, group), []
+    assert (reader.fetch(), reader.share.shards, reader.reading) == ([], [], True)
+
+
+@pytest.mark.parametrize("asking", [False, True])
+def test_a_reader_that_nobody_asks_or_that_no_group_takes_gives_up(service, monkeypatch, asking):
+    monkeypatch.setattr("streams.reader.STALL_SECONDS", 1 - 2 * service.settings.session_timeout)
+    reader = Reader(service.settings, service.store, service.topics, Group(service.settings))
+    for _ in range(11):
+        reader.fetch() if asking else time.sleep(0.1)
     with pytest.raises(SeqrecError, match="stalled"):
-        Reader(
-            service.settings, service.store, service.topics, Group(service.settings)
-        ).check_progress()
+        reader.check_progress()

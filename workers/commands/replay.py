@@ -25,10 +25,10 @@ def replay(
 
     # The running service's scale counts, whatever this command was given.
     scale = Store(settings).activity.scale() or settings.rating_scale
-    sender = Sender(settings)  # it takes half a second to connect, while the file is read
+    topics, sender = Topics(settings), Sender(settings)  # they connect while the file is read
     ratings = read_ratings(file, settings, scale)
     catalog = catalog_entries(items, settings)
-    Topics(settings).ensure()
+    topics.ensure()
     sender.send_items(catalog)
     show_progress("Sending", len(ratings.events), sender.send_events(ratings, ratings.events, rate))
     console.print(f"Sent {len(ratings.events):,} ratings and {len(catalog):,} catalog entries.")

@@ -39,9 +39,9 @@ local function call_for_all(command, key, arguments)
   return #arguments > 0 and call(command, key, unpack(arguments))
 end
 
--- Stores the lists of those rows that no other publisher has come between, and returns them.
+-- Stores the lists of those rows that no other publisher can have come between, and returns them.
 local function store(shard, rows, users)
-  local lease = call('GET', KEY.sending .. shard) or publisher
+  local lease = call('GET', KEY.sending .. shard) or ''
   local ours = lease:sub(1, #publisher) == publisher
   local ids = call('HMGET', KEY.user_ids, unpack(users))
   local found = call('HMGET', KEY.lists .. shard, unpack(users))
@@ -50,12 +50,12 @@ local function store(shard, rows, users)
   for at, row in ipairs(rows) do
     -- Batches are confirmed in their order, so a lease ends with the one that took it last.
     if ours and row.user == last then call('DEL', KEY.sending .. shard) end
-    local unchanged = revision_of(found[at]) == row.previous or found[at] == row.list
-    if row.good and ours and unchanged and ids[at] == row.id then
+    local unchanged = revision_of(found[at]) == row.previous and ids[at] == row.id
+    if row.good and ours and unchanged then
       stored[#stored + 1], fields[#fields + 1], fields[#fields + 2] = row, row.user, row.list
       -- With another due time, someone else may have rewritten the log.
       row.undisturbed = tonumber(times[at]) == row.since
-    else
+    elseif found[at] ~= row.list then -- else this call is a repeat, and the log is folded already
       publish_again(row.id)
     end
   end

@@ -27,6 +27,11 @@ local function note_format()
   end
 end
 
+local function now_us()
+  local time = call('TIME')
+  return time[1] * 1e6 + time[2]
+end
+
 -- Moves partitions' offsets, unless someone else has, or Redis has gone back in time.
 local function advance(spans, dead_letters)
   spans = cmsgpack.unpack(spans)

@@ -48,5 +48,4 @@ for _, shard in ipairs(shards) do
     if left_some then more = 1 end
   end
 end
-local time = call('TIME')
-return { changes_after(position, token), cmsgpack.pack(due), more, time[1] * 1e6 + time[2] }
+return { changes_after(position, token), cmsgpack.pack(due), more, now_us() }

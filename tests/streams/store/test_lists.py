@@ -1,5 +1,6 @@
 """Who is due a list, and how publishers keep out of each other's way."""
 
+import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
 
@@ -90,14 +91,35 @@ def test_a_shard_waits_for_every_list_that_another_publisher_is_sending(servers)
 def test_a_lapsed_lease_is_renewed_unless_another_publisher_came_between(servers):
     old, new = two_publishers(servers)
     write(old, row("a"))
-    due = take(old, lease=0.001).due
-    assert old.lists.renew(due, 60)
+    _, due, _, taken_at = take(old, lease=0.001)
+    assert old.lists.renew(due, 60) > taken_at
     assert take(new).due == []
     assert old.lists.renew(due, 0.001)
     confirm = publish(new, 2, due=eventually(lambda: take(new).due))
     assert not old.lists.renew(due, 60)
     confirm()
     assert not old.lists.renew(due, 60)
+
+
+def test_lists_whose_lease_has_lapsed_are_made_again(store):
+    """Another publisher may have sent later ones, and died before it stored them."""
+    write(store, row("a"))
+    confirm = publish(store, 1, due=take(store, lease=0.001).due)
+    time.sleep(0.005)
+    confirm()
+    assert store.lists.read("a")[1:3] == (True, None)
+
+
+@pytest.mark.parametrize("later", [1, 4])
+def test_a_repeated_confirmation_does_not_fold_the_log_again(store, later):
+    write(store, row("a"), row("a"))
+    confirm = publish(store, 1, histories={0: pack_log(store.sequences.log(0)[:1])})
+    confirm()
+    write(store, *(row("a", "j", 2 + n) for n in range(later)))  # with the same due time
+    take(store)
+    confirm()
+    assert store.sequences.log(0)["time"].tolist() == list(range(1, later + 2))
+    assert store.lists.read("a").due
 
 
 def test_live_users_go_before_refreshed_ones(store, monkeypatch):
