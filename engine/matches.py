@@ -7,7 +7,7 @@ record, which never straddles two cache lines. A search leaves `word` to `closen
 import numpy as np
 
 from engine.arena import Arena
-from engine.arrays import Records, uint64
+from engine.arrays import Records, int64, uint64
 from engine.compiled import kernel
 from engine.postings import user_of
 from engine.prefetch import prefetch, prefetch_rows
@@ -27,6 +27,8 @@ MATCH = np.dtype(
 _CACHED = 2**21
 """A table of up to this many bytes stays in the CPU's cache, so fetching ahead only costs time."""
 
+_FIRST_ROWS = 12  # of a cached list, to set off the CPU's own prefetcher
+
 
 @kernel
 def latest_raters(spans: Records, item: int, count: int) -> tuple[int, int]:
@@ -40,10 +42,10 @@ def latest_raters(spans: Records, item: int, count: int) -> tuple[int, int]:
 def fetch_raters(postings: Arena, matches: Records, history: Records, count: int) -> None:
     """Start loading each item's latest raters and their matches, so that the waits overlap."""
     rows, spans = postings.rows, postings.spans
-    if postings.used * rows.itemsize > _CACHED:
-        for entry in history:
-            first, stop = latest_raters(spans, entry["item"], count)
-            prefetch_rows(rows, first, stop - first)
+    ahead = count if postings.used * rows.itemsize > _CACHED else _FIRST_ROWS
+    for entry in history:
+        first, stop = latest_raters(spans, entry["item"], count)
+        prefetch_rows(rows, first, min(int64(stop - first), ahead))
     if matches.nbytes > _CACHED:
         for entry in history:
             first, stop = latest_raters(spans, entry["item"], count)

@@ -17,7 +17,7 @@ from engine.index import Index
 from engine.matches import fetch_raters, latest_raters
 from engine.postings import user_of
 from engine.selection import key_of, top
-from engine.words import ones_in
+from engine.words import either, ones_in
 
 NEIGHBORS = 20
 WINDOW = 64
@@ -87,11 +87,14 @@ def _windowed_lcs(
             posting = postings[row]
             other = uint64(user_of(posting["key"]))
             match = matches[other]
-            word, age = match["word"], uint64(match["length"] - 1 - posting["place"])
-            agrees = (age < window) & (abs(posting["rating"] - rating) <= delta)
-            match["word"] = extend_lcs(word, uint64(agrees) << (age & uint64(63)))
+            # A rating that differs too much is placed before any window.
+            close = abs(posting["rating"] - rating) <= delta
+            place = either(close, int64(posting["place"]), -WINDOW - 1)
+            word, age = match["word"], uint64(match["length"] - 1 - place)
+            agrees = uint64(age < window)
+            match["word"] = extend_lcs(word, agrees << (age & uint64(63)))
             others[met] = other
-            met += uint64(word < uint64(agrees))  # at the first agreement
+            met += uint64(word < agrees)  # at the first agreement
     found = uint64(0)
     for other in others[:met]:
         match = matches[other]
