@@ -95,14 +95,21 @@ def _windowed_lcs(
             match["word"] = extend_lcs(word, agrees << (age & uint64(63)))
             others[met] = other
             met += uint64(word < agrees)  # at the first agreement
-    found = uint64(0)
-    for other in others[:met]:
-        match = matches[other]
-        common, match["word"] = ones_in(match["word"]), 0
-        lengths = len(history) * min(match["length"], search.window)
-        keys[found] = key_of(float32(common * common) / float32(lengths), int64(other))
-        found += uint64(int64(other) != user)
-    return int(found)
+    commons, lengths = np.empty(met, np.int32), np.empty(met, np.int32)
+    for row in range(met):
+        match = matches[others[row]]
+        commons[row], match["word"] = ones_in(match["word"]), 0
+        lengths[row] = min(match["length"], search.window)
+    found = int64(met)
+    for row in range(met):  # on its own, this loop runs on SIMD
+        common, both = float32(commons[row]), float32(len(history)) * float32(lengths[row])
+        keys[row] = key_of(common * common / both, int64(others[row]))
+    for row in range(met):
+        if others[row] == user:
+            found -= 1
+            keys[row] = keys[found]
+            break
+    return found
 
 
 @kernel
