@@ -17,7 +17,7 @@ from engine.index import Index
 from engine.matches import fetch_raters, latest_raters
 from engine.postings import user_of
 from engine.selection import key_of, top
-from engine.words import ones_in
+from engine.words import either, ones_in
 
 NEIGHBORS = 20
 WINDOW = 64
@@ -87,19 +87,29 @@ def _windowed_lcs(
             posting = postings[row]
             other = uint64(user_of(posting["key"]))
             match = matches[other]
-            word, age = match["word"], uint64(match["length"] - 1 - posting["place"])
-            agrees = (age < window) & (abs(posting["rating"] - rating) <= delta)
-            match["word"] = extend_lcs(word, uint64(agrees) << (age & uint64(63)))
+            # A rating that differs too much is placed before any window.
+            close = abs(posting["rating"] - rating) <= delta
+            place = either(close, int64(posting["place"]), -WINDOW - 1)
+            word, age = match["word"], uint64(match["length"] - 1 - place)
+            agrees = uint64(age < window)
+            match["word"] = extend_lcs(word, agrees << (age & uint64(63)))
             others[met] = other
-            met += uint64(word < uint64(agrees))  # at the first agreement
-    found = uint64(0)
-    for other in others[:met]:
-        match = matches[other]
-        common, match["word"] = ones_in(match["word"]), 0
-        lengths = len(history) * min(match["length"], search.window)
-        keys[found] = key_of(float32(common * common) / float32(lengths), int64(other))
-        found += uint64(int64(other) != user)
-    return int(found)
+            met += uint64(word < agrees)  # at the first agreement
+    commons, lengths = np.empty(met, np.int32), np.empty(met, np.int32)
+    for row in range(met):
+        match = matches[others[row]]
+        commons[row], match["word"] = ones_in(match["word"]), 0
+        lengths[row] = min(match["length"], search.window)
+    found = int64(met)
+    for row in range(met):  # on its own, this loop runs on SIMD
+        common, both = float32(commons[row]), float32(len(history)) * float32(lengths[row])
+        keys[row] = key_of(common * common / both, int64(others[row]))
+    for row in range(met):
+        if others[row] == user:
+            found -= 1
+            keys[row] = keys[found]
+            break
+    return found
 
 
 @kernel
