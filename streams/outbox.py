@@ -88,11 +88,12 @@ class _Delivery:
             note(error)
 
         for record in records:
-            key, value, time = record.key, record.value, record.time
-            headers: Any = [*record.headers]
+            headers: Any = [*record.headers] if record.headers else None
             while True:
                 try:
-                    produce(topic, value, key, -1, on_delivery, timestamp=time, headers=headers)
+                    produce(
+                        topic, record.value, record.key, -1, on_delivery, None, record.time, headers
+                    )
                     self.sent += 1
                     break
                 except BufferError:

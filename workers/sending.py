@@ -48,10 +48,10 @@ class Sender:
             yield len(chunk)
 
     def _records(self, ratings: Ratings, events: Events) -> Iterator[Record]:
-        values = as_sent(events["rating"])
-        users, items, times = (events[name].tolist() for name in ("user", "item", "time"))
-        for user, item, value, at in zip(users, items, values, times, strict=True):
-            user_id = ratings.user_ids[user]
-            timestamp = at if at >= FIRST_EPOCH_MS else at / 1000
-            event = Rating(user_id, ratings.item_ids[item], value, timestamp)
-            yield Record(user_id.encode(), self._codec.encode(event))
+        users = [ratings.user_ids[user] for user in events["user"].tolist()]
+        items = [ratings.item_ids[item] for item in events["item"].tolist()]
+        times = [at if at >= FIRST_EPOCH_MS else at / 1000 for at in events["time"].tolist()]
+        values = map(
+            self._codec.encode, map(Rating, users, items, as_sent(events["rating"]), times)
+        )
+        return map(Record, map(str.encode, users), values)
