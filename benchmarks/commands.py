@@ -91,7 +91,8 @@ def against_a_service(shop: Shop, file: Path, items: Path) -> Iterator[tuple[str
     with until_line("up", line="ready") as took:
         yield "`up`, until `ready`", took
         replaying = seconds("replay", file, "--items", items)
-        yield "`replay`, with the service at work", f"{replaying:.2f} s, {count / replaying:,.0f}/s"
+        rate = (count + len(shop.titles)) / replaying
+        yield "`replay`, with the service at work", f"{replaying:.2f} s, {rate:,.0f} records/s"
         wait_until_quiet(count)
     with until_line("up", line="ready") as took:
         yield "`up` again, with the data stored", took

@@ -21,6 +21,7 @@ from benchmarks.peers.grids import ALS, EASE, PEERS, SASREC, TRENDING
 from benchmarks.peers.lists import SAMPLE, final_questions, peer_lists
 from benchmarks.peers.questions import LIST_LENGTH, Lists, Positions
 from engine import metrics, protocol
+from engine.arrays import Numbers
 from engine.config import RankingConfig, TrainingConfig
 from engine.metrics import Estimate
 from engine.ratings import Ratings
@@ -37,7 +38,7 @@ class Comparison:
     """Where each model ranked the targets of one data set."""
 
     name: str
-    users: metrics.Numbers
+    users: Numbers
     segments: dict[str, NDArray[np.bool_]]
     ranks: dict[str, metrics.Values]
 

@@ -48,8 +48,10 @@ def measure(count: int) -> list[float]:
 
         before = sum(os.times()[2:4])
         stack.child("train", "--once").run()
-        training, state = sum(os.times()[2:4]) - before, stack.store.models.versions()[-1].state
-        report(f"Training at {name}", f"{training:.0f} CPU seconds; the model is {state}")
+        training, run = sum(os.times()[2:4]) - before, stack.store.models.versions()[-1]
+        host = run.report["seconds"] - run.report["device_seconds"]
+        figure = f"{run.report['seconds']:.0f} s ({training:.0f} of CPU), {host:.0f} s of them"
+        report(f"Training at {name}", f"{figure} not on the device; the model is {run.state}")
 
         started = time.monotonic()
         stack.start("stream")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from engine.arrays import Numbers as Numbers
+from engine.arrays import Numbers
 
 Values: TypeAlias = NDArray[np.float64]
 

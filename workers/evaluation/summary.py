@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from engine import metrics
+from engine.arrays import Numbers
 from engine.evaluation import Evaluation
 from engine.metrics import Estimate
 from engine.protocol import periods, segments
@@ -102,7 +103,7 @@ def summarize(ratings: Ratings, evaluation: Evaluation, top_n: int) -> Summary:
     )
 
 
-def _accuracy(ranks: metrics.Values, users: metrics.Numbers, top_n: int) -> dict[str, Estimate]:
+def _accuracy(ranks: metrics.Values, users: Numbers, top_n: int) -> dict[str, Estimate]:
     return {
         f"hr@{top_n}": metrics.mean(metrics.hits(ranks, top_n), users),
         f"ndcg@{top_n}": metrics.mean(metrics.ndcg(ranks, top_n), users),
