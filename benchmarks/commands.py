@@ -102,8 +102,9 @@ def against_a_service(shop: Shop, file: Path, items: Path) -> Iterator[tuple[str
             yield "`tail --from-start`, until its first list", took
         for command in ("status", "models list", "resend-dead-letters"):
             yield f"`{command}`", timed(*command.split())
-        yield "`models rollback`", timed("models", "rollback", 1)
         yield from time_routes(int(os.environ["SEQREC_HTTP_PORT"]), shop).items()
+        kept = [one for one in json.loads(output("models", "list", "--json")) if one["kept"]]
+        yield "`models rollback`", timed("models", "rollback", kept[0]["number"])
         yield "`models release`", timed("models", "release")
 
 

@@ -12,7 +12,7 @@ from engine.fitting import fit_model
 from engine.protocol import all_asked, periods
 from engine.ratings import Ratings
 from engine.replay import Replay
-from engine.whole_catalog import USERS_AT_ONCE, SeqDMFAlone
+from engine.whole_catalog import SeqDMFAlone
 
 FEWEST_EVENTS = 20
 _MODELS = ("seqrec", "trending", "related", "neighbors", "seqdmf")
@@ -50,9 +50,9 @@ def evaluate(
         replay.use(model, replay.item_numbers)
         mean = float(ratings.events["rating"][: period.start].mean(dtype=np.float64))
         alone = SeqDMFAlone(model, replay.item_numbers)
-        for first in range(0, len(period.asked), USERS_AT_ONCE):
+        for first in range(0, len(period.asked), step := alone.users_at_once):
             users = []
-            for user, item, _, now in replay.questions(period.asked[first : first + USERS_AT_ONCE]):
+            for user, item, _, now in replay.questions(period.asked[first : first + step]):
                 ranked = replay.rank([user], depth, now)
                 lists[0, row], lists[1, row] = ranked.items[0], ranked.trending[0]
                 lists[2:4, row], vector, hidden = replay.signals(user, depth, now)

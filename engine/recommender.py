@@ -147,7 +147,7 @@ class Recommender:
 
     def _barred(self, allowed: Flags | None, exclude: ArrayLike) -> Flags:
         """By item, whether it is withdrawn or filtered out."""
-        if allowed is None and isinstance(exclude, tuple) and not exclude:
+        if allowed is None and isinstance(exclude, tuple | list) and not exclude:
             return UNFILTERED
         barred, excluded = withdrawn_of(self._index).copy(), np.array(exclude, np.int64)
         if allowed is not None:

@@ -9,9 +9,7 @@ from engine.compiled import kernel
 from engine.model import Model
 from engine.selection import best, key_of, number_in, top
 
-USERS_AT_ONCE = 128
-"""One user at a time would spend most of it on reading the item vectors from memory."""
-
+_MOST_USERS, _MOST_SCORES = 128, 2**24
 _OFFSET = 100  # keys take no negative score
 
 
@@ -19,6 +17,8 @@ class SeqDMFAlone:
     def __init__(self, model: Model, item_numbers: Mapping[str, int]) -> None:
         self._tower, self._rows = model.tower, model.rows_by_item(item_numbers)
         self._items = np.array([item_numbers[item_id] for item_id in model.item_ids], np.int32)
+        # One user at a time would spend most of it on reading the item vectors from memory.
+        self.users_at_once = min(_MOST_SCORES // len(self._items) + 1, _MOST_USERS)
 
     def lists(self, users: Sequence[tuple[Floats, Numbers]], n: int) -> Numbers:
         """For each user's vector and hidden items, the top `n`, padded with -1."""

@@ -94,3 +94,11 @@ def test_a_negative_number_is_refused_before_anything_changes():
     with pytest.raises(ValueError, match="numbered from zero"):
         recommender.apply(log(event(0, 1), event(0, -1)))
     assert len(recommender.history(0)) == 0
+
+
+def test_a_bot_that_starts_again_after_being_forgotten_holds_each_item_once():
+    recommender = recommender_of(log(*(event(0, item, time=item) for item in range(5000))))
+    recommender.apply(log(event(0, 0, time=6000, kind=Kind.FORGET)))
+    recommender.apply(log(event(0, 1, time=7000), event(0, 2, time=7001)))
+    recommender.apply(log(event(0, 1, time=8000)))
+    assert recommender.history(0)[["item", "time"]].tolist() == [(2, 7001), (1, 8000)]

@@ -5,28 +5,42 @@ import json
 from base64 import b64decode
 from pathlib import Path
 
+import numpy as np
 import pytest
 from redis import Redis
 
+from streams.replica import Replica
 from streams.store.entries import SHORT
 from streams.store.keys import FORMAT, Keys
-from tests.service import item_ids, rating
+from tests.service import T0, item_ids, rating
 
 
-def restore(redis, prefix, keys):
+def restore(service, number):
     """Each key is a list of commands, with their arguments in base64."""
-    for name, commands in keys.items():
+    fixture = Path(__file__).with_name(f"format-{number}.json.gz")
+    dump, prefix = json.loads(gzip.decompress(fixture.read_bytes())), service.settings.key_prefix
+    redis = Redis.from_url(service.settings.redis.get_secret_value())
+    for name, commands in dump["keys"].items():
         for command, *arguments in commands:
             redis.execute_command(command, f"{prefix}:{name}", *map(b64decode, arguments))
+    return redis, dump["expected"]
+
+
+def test_a_stored_model_ranks_as_in_the_release_that_trained_it(deploy):
+    """Its weights mean something only while every feature does. The lists are those of 0.1."""
+    service = deploy(rating_scale="1:5", exploration=0)
+    restore(service, 1)
+    recommender = Replica(service.settings, service.store).recommender
+    lists = recommender.rank(range(0, 200, 10), 5, (T0 + 200) * 1000)
+    rows = Path(__file__).with_name("format-1-lists.jsonl").read_text().splitlines()
+    items, scores = zip(*map(json.loads, rows), strict=True)
+    np.testing.assert_array_equal(lists.items, items)
+    np.testing.assert_allclose(lists.scores, scores, atol=5e-5)
 
 
 @pytest.mark.parametrize("number", range(1, FORMAT + 1))
 def test_a_format_opens_whole_and_moves_on_to_the_current_one(service, number):
-    fixture = Path(__file__).with_name(f"format-{number}.json.gz")
-    dump = json.loads(gzip.decompress(fixture.read_bytes()))
-    redis = Redis.from_url(service.settings.redis.get_secret_value())
-    restore(redis, service.settings.key_prefix, dump["keys"])
-    store, expected = service.store, dump["expected"]
+    store, (redis, expected) = service.store, restore(service, number)
 
     histories = {user: list(map(list, service.history(user))) for user in expected["histories"]}
     assert histories == expected["histories"]
