@@ -46,10 +46,11 @@ class RatingCodec:
         self._rules = {name: _rule(meaning, scale) for name, meaning in meanings.items()}
         self._paths: dict[str, list[str]] = {}
         self._parse: Callable[[bytes], Rating | None] = msgspec.json.Decoder(Rating).decode
+        self.encode: Callable[[Rating], bytes] = msgspec.json.Encoder().encode
         if config.event_fields or "ignore" in meanings.values():
             self._paths = {field: [field] for field in Rating.__struct_fields__}
             self._paths |= {field: path.split(".") for field, path in config.event_fields.items()}
-            self._parse = self._parse_mapped
+            self._parse, self.encode = self._parse_mapped, self._encode_mapped
 
     def decode(self, value: bytes | None, record_time: int, now: int) -> Row | RowAhead | None:
         """The row for a record, or None for a type that the settings ignore."""
@@ -75,9 +76,7 @@ class RatingCodec:
         hidden_until = hide_seconds and min(time // 1000 + hide_seconds, FOREVER)
         return user, item, time, rating, hidden_until, kind
 
-    def encode(self, event: Rating) -> bytes:
-        if not self._paths:
-            return msgspec.json.encode(event)
+    def _encode_mapped(self, event: Rating) -> bytes:
         record: dict[str, Any] = {}
         for field, value in msgspec.to_builtins(event).items():
             *parents, name = self._paths[field]

@@ -1,7 +1,10 @@
 """Ranks the users who are due a list, and sends their lists to Kafka."""
 
 import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from threading import Event
 
 import msgspec
@@ -13,7 +16,7 @@ from engine.recommender import LONGEST_SEQUENCE
 from streams.clock import now_ms
 from streams.config import StreamConfig
 from streams.confirmer import Confirmer, Sent
-from streams.outbox import Outbox, Record
+from streams.outbox import Outbox, Receipt, Record
 from streams.reader import Reader
 from streams.refresh import Refresher
 from streams.rendering import ranked_now, to_messages, to_records
@@ -43,6 +46,7 @@ class Publisher:
         self._outbox = Outbox(config, patience=config.session_timeout)
         self._refresher, self._confirmer = Refresher(config, store.lists, replica), confirmer
         self._turns = Turns(store.lists, replica, reader, confirmer, config.session_timeout)
+        self._aside = ThreadPoolExecutor(1)
         self._trending_at, self._sweeping = 0.0, False
 
     def run(self, stopping: Event) -> None:
@@ -80,17 +84,20 @@ class Publisher:
         records["active_at"] = [now if one.live else one.active_at for one in due]
         ranked = Ranked(self._replica.place, due, records, histories)
         if now_us:
-            delivery = self._outbox.post(self._config.recommendations_topic, self._render(ranked))
+            send = partial(self._send, ranked, self._replica.catalog.ids)
+            # Ranking releases the interpreter, so the next batch need not wait for this one.
+            delivery = _joined(self._aside.submit(send)) if self._turns.taken_ahead else send()
         self._confirmer.add(Sent(ranked, delivery, self._replica.removals))
 
-    def _render(self, ranked: Ranked) -> list[Record]:
+    def _send(self, ranked: Ranked, item_ids: list[str]) -> Callable[[], Receipt]:
         user_ids = [one.user_id for one in ranked.due]
-        messages = to_messages(ranked.records, user_ids, self._replica.catalog.ids)
+        messages = to_messages(ranked.records, user_ids, item_ids)
         values = (
             None if ranked.histories.get(one.user) == b"" else msgspec.json.encode(message)
             for one, message in zip(ranked.due, messages, strict=True)
         )
-        return [Record(key.encode(), value) for key, value in zip(user_ids, values, strict=True)]
+        records = list(map(Record, map(str.encode, user_ids), values))
+        return self._outbox.post(self._config.recommendations_topic, records)
 
     def _offer_trending(self) -> None:
         """So that `seqrec recommend` need not load the whole store for an unknown user."""
@@ -111,6 +118,10 @@ class Publisher:
                 if size == 0 or len(packed) < needed:
                     histories[one.user] = packed
         return histories
+
+
+def _joined(sending: Future[Callable[[], Receipt]]) -> Callable[[], Receipt]:
+    return lambda: sending.result()()
 
 
 def _tolerated_waste(history_size: int) -> int:
