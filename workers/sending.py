@@ -14,7 +14,7 @@ from streams.rendering import as_sent
 from workers.files import read_items
 from workers.settings import Settings
 
-CHUNK = 50_000
+CHUNK = 100_000
 
 
 def catalog_entries(file: Path | None, settings: Settings) -> list[Item]:

@@ -28,8 +28,9 @@ SETTINGS = {
     # After a crash, the node cannot register again until its old session has run out.
     "broker.session.timeout.ms": 3000,
     "broker.heartbeat.interval.ms": 500,
-    "num.network.threads": 2,
-    "num.io.threads": 4,
+    # Fewer threads wake each other less often.
+    "num.network.threads": 1,
+    "num.io.threads": 2,
     "log.cleaner.dedupe.buffer.size": 32 * 2**20,
 }
 
@@ -39,7 +40,8 @@ JVM_OPTIONS = [
     # Each collection of the young generation stops the broker for several ms, whatever its size.
     "-Xmn192m",
     "-XX:+UseSerialGC",
-    # On a few cores, the optimizing compiler costs more time and latency than it wins back.
+    # The optimizing compiler would take a quarter off the latency in the end. On two cores it
+    # slows a backlog and the lists by as much or more for the first minute, even at low priority.
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
     "-XX:+ExitOnOutOfMemoryError",
