@@ -25,7 +25,7 @@ from streams.messages import Pick, Rating
 from workers.local.stack import Stack
 
 RATES = (100, 500, 1000, 2000)
-SECONDS = 10
+SECONDS = 20
 PLOT = Path(__file__).parents[1] / "docs/images/latency.png"
 
 
@@ -144,7 +144,6 @@ def plot(series: dict[str, dict[int, tuple[float, float]]]) -> None:
 def main(data: Path) -> None:
     ratings = data_sets.load(data, "ml-1m-half")
     with bench() as on:
-        bare = floor(on, ratings)
         with on.deployment(ratings) as stack:
             stack.start("stream")
             send(stack, ratings)
@@ -153,14 +152,15 @@ def main(data: Path) -> None:
             stack.wait_until(lambda: stack.all_ranked_by(1), pause=1)
             load = Load.on_published(stack)
             ours = {rate: load.steady(rate) for rate in RATES}
-            for rate in RATES:
-                figure = f"{describe(*ours[rate])}; bare hops {describe(*bare[rate])}"
-                targets = {500: "p99 under 50 ms", 1000: "p50 within 2x bare, p99 under 25 ms"}
-                report(f"Event to list at {rate:,}/s", figure, targets.get(rate, ""))
-            figure = describe(*percentiles(during_retraining(stack, load)))
-            report("At 1,000/s through a retraining and a swap", figure, "p99 under 25 ms")
+            retraining = describe(*percentiles(during_retraining(stack, load)))
             memory = stack.store.activity.workers()[0].memory_bytes
-            report("The worker's memory then", f"{memory / 1e6:.0f} MB", "under 500 MB")
+        bare = floor(on, ratings)  # last, when the broker is at its fastest
+    targets = {500: "p99 under 50 ms", 1000: "p50 within 2x bare, p99 under 25 ms"}
+    for rate in RATES:
+        figure = f"{describe(*ours[rate])}; bare hops {describe(*bare[rate])}"
+        report(f"Event to list at {rate:,}/s", figure, targets.get(rate, ""))
+    report("At 1,000/s through a retraining and a swap", retraining, "p99 under 25 ms")
+    report("The worker's memory then", f"{memory / 1e6:.0f} MB", "under 500 MB")
     plot({"seqrec": ours, "two bare hops": bare})
 
 

@@ -13,10 +13,12 @@ from engine.ratings import Ratings
 from engine.recommender import Recommender, warm_up
 from engine.simulation import simulate_shop
 from streams.clock import now_ms
+from streams.store.lists import LIVE_BATCH
 from workers.local.stack import Stack
 from workers.sending import Sender
 
 STOCK_EVENTS = 100_000
+LIST_ROUNDS = 5
 
 
 def backlog(on: Bench, name: str, ratings: Ratings) -> None:
@@ -41,28 +43,31 @@ def backlog(on: Bench, name: str, ratings: Ratings) -> None:
 
 
 def lists(on: Bench, name: str, ratings: Ratings) -> None:
-    """One more event for every user, so that no list stands for two events."""
-    users = ratings.events["user"]
-    last = len(users) - 1 - np.unique(users[::-1], return_index=True)[1]
-    earlier, latest = np.delete(ratings.events, last), ratings.events[np.sort(last)]
+    """Rounds of one event for every user, so that no list stands for two. Each side's median."""
+    users, draw = ratings.events["user"], np.random.default_rng(0)
+    latest = ratings.events[np.sort(len(users) - 1 - np.unique(users[::-1], return_index=True)[1])]
+    alone, through, total = [], [], len(users)
     with on.deployment(ratings) as stack:
         recommender = Recommender(stack.settings)
-        recommender.load(earlier)
-        started = time.monotonic()
-        for at in range(0, len(latest), 256):
-            recommender.apply(latest[at : at + 256])
-            recommender.rank(latest["user"][at : at + 256], 10, now_ms())
-        alone = len(latest) / (time.monotonic() - started)
-
+        recommender.load(ratings.events)
         stack.start("stream")
-        sender = Sender(stack.settings)  # one for both, as a new one takes 0.5 s to connect
-        sum(sender.send_events(ratings, earlier))
+        sender = Sender(stack.settings)  # one for all, as a new one takes 0.5 s to connect
+        sum(sender.send_events(ratings, ratings.events))
         settle(stack)
-        started = time.monotonic()
-        sum(sender.send_events(ratings, latest))
-        _wait_for_lists(stack, len(ratings.events))
-        rate = len(latest) / (time.monotonic() - started)
-    figure = f"{rate:,.0f}/s, {rate / alone:.2f} of {alone:,.0f}/s in process"
+        for day in range(1, LIST_ROUNDS + 1):
+            latest["item"] = draw.permutation(latest["item"])
+            latest["time"] = ratings.events["time"][-1] + day * 86_400_000
+            started = time.monotonic()
+            for at in range(0, len(latest), LIVE_BATCH):
+                recommender.apply(latest[at : at + LIVE_BATCH])
+                recommender.rank(latest["user"][at : at + LIVE_BATCH], 10, now_ms())
+            alone.append(len(latest) / (time.monotonic() - started))
+            started = time.monotonic()
+            total += sum(sender.send_events(ratings, latest))
+            _wait_for_lists(stack, total)
+            through.append(len(latest) / (time.monotonic() - started))
+    rate, most = np.median(through), np.median(alone)
+    figure = f"{rate:,.0f}/s, {rate / most:.2f} of {most:,.0f}/s in process"
     report(f"Lists through Kafka and Redis, {name}", figure, "0.5")
 
 
