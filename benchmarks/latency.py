@@ -38,7 +38,6 @@ class Load:
         self._settings, self._first_items = stack.settings, first_items
         self._turns = deque(first_items)
         quick = {"linger.ms": 0, "socket.nagle.disable": True, "enable.idempotence": True}
-        quick["delivery.report.only.error"] = True  # unread reports would fill its queue
         self._producer = Producer(librdkafka_settings(stack.settings) | quick)
 
     @classmethod
@@ -62,7 +61,9 @@ class Load:
                     event = msgspec.json.encode(Rating(user.decode(), pending[user][0], 4))
                     self._producer.produce(self._settings.ratings_topic, event, user)
                     sent += 1
-                    sending = bool(sent % 100) or not until(time.monotonic() - started)
+                    if sent % 100 == 0:
+                        self._producer.poll(0)  # unread delivery reports would fill its queue
+                        sending = not until(time.monotonic() - started)
                 record = follower.poll(0.001)
                 if record is None or (user := record.key()) not in pending:
                     continue
