@@ -53,21 +53,19 @@ def rig(deploy):
     return Rig(deploy(session_timeout=2, exploration=0))
 
 
-def test_an_event_while_a_list_is_on_its_way_brings_one_more(rig):
-    write(rig.store, row("u", "i0"))
-    rig.publish()
-    write(rig.store, row("u", "i1", 2))
-    rig.publish()
-    rig.finish()
-    first, second = rig.service.all_lists()["u"]
-    assert "i1" in item_ids(first)
-    assert "i1" not in item_ids(second)
+def rate_it(store):
+    write(store, row("u", "i1", 2))
 
 
-def test_an_item_withdrawn_while_a_list_is_on_its_way_leaves_that_list(rig):
+def withdraw_it(store):
+    store.inbox.write_items([Span("items", None, 1)], [("i1", Item(available=False))], [])
+
+
+@pytest.mark.parametrize("outdate", [rate_it, withdraw_it])
+def test_a_list_that_is_outdated_on_its_way_is_followed_by_one_more(rig, outdate):
     write(rig.store, row("u", "i0"))
     rig.publish()
-    rig.store.inbox.write_items([Span("items", None, 1)], [("i1", Item(available=False))], [])
+    outdate(rig.store)
     rig.publish()
     rig.finish()
     first, second = rig.service.all_lists()["u"]
